@@ -1,0 +1,1 @@
+"""The fixed-shape SQL steps, installed as `sqlnb.sql`."""
