@@ -1,6 +1,6 @@
 """Build SQL as sqlglot syntax trees, so that users' names and values can only ever be names and values.
 
-Templates are written in DuckDB's dialect with `:holes`. Nodes are shared between trees, not copied: build a new
+Templates are written in DuckDB's dialect with `$holes`. Nodes are shared between trees, not copied: build a new
 tree around a node instead of changing it.
 """
 
