@@ -1,0 +1,10 @@
+"""The one way in and out for files.
+
+file --text, sheets--> rows of cells --layout--> cells --spellings, columns--> typed table --opening--> Source
+"""
+
+from sqlnb.files.file import File, is_file
+from sqlnb.files.opening import open_file
+from sqlnb.files.output import atomic_path, write_file
+
+__all__ = ["File", "atomic_path", "is_file", "open_file", "write_file"]

@@ -1,0 +1,181 @@
+"""Decide what each column of cells holds, and refuse to guess where its spelling is ambiguous."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import filterfalse, islice
+
+from sqlnb.files import spellings
+from sqlnb.files.file import File, option
+from sqlnb.files.spellings import FORMATTED, Spelling
+from sqlnb.source import ColumnType
+from sqlnb.syntax import Node, all_of, call, sql
+
+_CODE = re.compile(r"0\d+|\d{19,}")  # digits that no number would keep as they are
+_FEW = 3  # up to this many different strays are mistakes in a column; more make it text
+
+
+@dataclass
+class Column:
+    """What is known of one column so far. A sample may mislead, so `decide` is called again as more is learnt."""
+
+    name: str
+    file: File
+    wanted: ColumnType | None  # the type that it had at training, or that the user gave it
+    seen: Counter[str]  # a sample of its cells
+    ruled_out: dict[Spelling, list[str]] = field(default_factory=dict)  # with cells that the database couldn't read
+
+    spelling: Spelling | None = None  # None for text
+    rivals: Sequence[Spelling] = ()  # spellings that all fit, but give different values
+    problem: str = ""  # why it can't be used, which matters only if the model needs it
+
+    @property
+    def type(self) -> ColumnType:
+        return self.spelling.type if self.spelling else self.wanted or "text"
+
+    @property
+    def missing(self) -> list[str]:
+        """What stands for a missing value, if the column is not text."""
+        return ["", *self._markers, *(spellings.NOT_A_VALUE if self.file.missing is None else ())]
+
+    @property
+    def _markers(self) -> Sequence[str]:
+        return spellings.MISSING if self.file.missing is None else self.file.missing
+
+    def parse(self, cell: Node) -> Node:
+        """SQL for the clean value of a cell."""
+        if self.spelling is None:
+            text = "CASE WHEN NOT $missing THEN nfc_normalize(trim($cell)) END"
+            return sql(text, cell=cell, missing=_among(cell, ["", *self._markers]))
+        value = self.spelling.value(cell)
+        if not self.file.missing:  # the usual markers parse as NULL anyway, but the user's may be numbers
+            return value
+        return sql("CASE WHEN NOT $missing THEN $value END", value=value, missing=_among(cell, self.missing))
+
+    def check(self, cell: Node, value: Node) -> Node | None:
+        """SQL that is true for a cell that bears the decision out, or None if every cell does."""
+        if self.rivals:
+            fits = all_of(rival.fits(cell, rival.value(cell)) for rival in self.rivals)
+        elif self.problem or not (self.spelling or self._undecided):
+            return None
+        else:
+            fits = self.spelling.fits(cell, value) if self.spelling else False
+        return sql("CASE WHEN $fits THEN true ELSE $missing END", fits=fits, missing=_among(cell, self.missing))
+
+    @property
+    def _undecided(self) -> bool:
+        return self.wanted is None and not self._values()
+
+    def learn(self, misfits: list[str]) -> None:
+        """Take in cells that failed `check`."""
+        fitted = [self.spelling] if self.spelling and not self.rivals else self.rivals
+        doubted = [spelling for spelling in fitted if not all(spelling.reads(cell.strip()) for cell in misfits)]
+        self.ruled_out.update(dict.fromkeys(doubted or fitted, misfits))
+        self.seen.update(misfits)
+        if self._undecided:
+            self.wanted = "text"
+
+    def decimal_mark(self) -> str | None:
+        """The decimal mark that this column proves."""
+        values = self._values() if self.wanted in (None, "integer", "number") else []
+        marks = [mark for mark, spelling in FORMATTED.items() if all(map(spelling.reads, values))]
+        return marks[0] if len(marks) == 1 else None
+
+    def decide(self, marks: set[str], semicolons: bool) -> None:
+        """Choose the spelling, given the decimal marks that the file's columns prove."""
+        self.spelling, self.rivals, self.problem = None, (), ""
+        values = self._values()
+        if self.wanted is None and (not values or any(map(_CODE.fullmatch, values))):
+            return
+        strays: dict[Spelling, list[str]] = {}
+        for group in self._candidates(values, marks, semicolons):
+            strays |= {spelling: self._strays(spelling, values) for spelling in group}
+            if fitting := [spelling for spelling in group if not strays[spelling]]:
+                self.spelling = fitting[0]
+                return self._refuse_if_ambiguous(fitting, values)
+        if strays:
+            self._refuse_if_near(*min(strays.items(), key=lambda item: len(item[1])), values)
+
+    def _values(self) -> list[str]:
+        missing = set(self.missing)
+        return [value for value in dict.fromkeys(map(str.strip, self.seen)) if value not in missing]
+
+    def _strays(self, spelling: Spelling, values: list[str]) -> list[str]:
+        return list(islice(filterfalse(spelling.reads, values), _FEW + 1)) or self.ruled_out.get(spelling, [])
+
+    def _candidates(self, values: list[str], marks: set[str], semicolons: bool) -> Iterable[Sequence[Spelling]]:
+        """Groups of spellings, best first. Within a group none is better than another."""
+        if self.file.date_format and self.wanted in (None, "date", "timestamp"):
+            yield [spellings.dated(self.file.date_format)]
+        if self.wanted in (None, "integer", "number"):
+            if self.wanted != "number":
+                yield [spellings.INTEGER]
+            yield from self._number_candidates(values, marks, semicolons)
+        if self.wanted in (None, "boolean"):
+            yield [spellings.ANY_BOOLEAN if self.wanted else spellings.BOOLEAN]
+        if self.wanted in (None, "date", "timestamp"):
+            yield [spellings.ISO_DATE]
+            yield [spellings.ISO_TIMESTAMP]
+            if len(list(islice(filterfalse(spellings.DATE_SHAPE.fullmatch, values), _FEW + 1))) < min(
+                len(values), _FEW + 1
+            ):
+                yield spellings.DATED
+
+    def _number_candidates(self, values: list[str], marks: set[str], semicolons: bool) -> Iterable[Sequence[Spelling]]:
+        """1.234 is a little over one, unless the file hints otherwise. 1,234 needs another column to settle it."""
+        typed = "".join(values)
+        doubtful = "," in typed or ("." in typed and (semicolons or "," in marks))
+        mark = self.file.decimal or self.decimal_mark()
+        if mark is None and not doubtful:
+            mark = "," if marks == {","} else "."
+        elif mark is None and len(marks) == 1 and (semicolons or "," in typed):
+            (mark,) = marks
+        if mark == ".":
+            yield [spellings.NUMBER]
+        yield [FORMATTED[mark]] if mark else list(FORMATTED.values())
+        if not self.file.decimal:
+            yield [spellings.NUMBER]
+            yield list(FORMATTED.values())
+
+    def _refuse_if_ambiguous(self, fitting: list[Spelling], values: list[str]) -> None:
+        first, last = fitting[0], fitting[-1]
+        if first is last:
+            return
+        if first.type == "number":
+            example = next((value for value in values if "." in value or "," in value), None)
+            cause, fix = "its mark may stand before decimals or thousands", option("decimal", ",") + " or '.'"
+        else:
+            example = next((value for value in values if first.reads(value) != last.reads(value)), None)
+            cause, fix = (
+                "the day or the month may come first",
+                f"{option('date_format', first.pattern[0])} or {last.pattern[0]!r}",
+            )
+        if example is not None:
+            self.rivals = fitting
+            self.problem = f"Column {self.name!r} of {self.file} holds {example!r}, where {cause}. Pass {fix}."
+
+    def _refuse_if_near(self, nearest: Spelling, strays: list[str], values: list[str]) -> None:
+        """One slip must not silently turn a column of numbers into text."""
+        share = sum(count for cell, count in self.seen.items() if cell.strip() in strays) / self.seen.total()
+        if not self.wanted and (len(strays) > _FEW or len(values) < 10 or share > 0.1):
+            return
+        self.spelling = nearest
+        kind = {"integer": "number", "timestamp": "date", "boolean": "truth value"}.get(self.type, self.type)
+        fixes = [f"{option('missing', strays[:1])} if it stands for a missing value"]
+        if kind == "date":
+            fixes.append("--date-format (date_format=) for another way of writing dates")
+        if not self.wanted:
+            fixes.append(f"--text {self.name!r} (text=) if the column is text")
+        self.problem = (
+            f"Column {self.name!r} of {self.file} holds {strays[0][:80]!r}, which is not a {kind} like "
+            f"{'its values at training' if self.wanted else 'the rest'}. Correct it, or pass {', or '.join(fixes)}."
+        )
+
+
+def _among(cell: Node, markers: list[str]) -> Node:
+    """DuckDB turns IN and list_contains into a join, which would reorder the rows."""
+    place = call("list_position", sql("[$markers]", markers=markers), sql("coalesce(trim($cell), '')", cell=cell))
+    return sql("$place IS NOT NULL", place=place)

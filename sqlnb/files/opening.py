@@ -1,0 +1,109 @@
+"""Turn a file of any format into a source of rows on a DuckDB connection."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+import uuid
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+
+from sqlnb.errors import Error
+from sqlnb.files.cells import Cells, combined, delimited_cells, json_cells, run, sheet_cells
+from sqlnb.files.file import File, option
+from sqlnb.files.parquet import parquet_source
+from sqlnb.files.text import open_bytes
+from sqlnb.files.typed import load
+from sqlnb.source import ColumnType, Source
+from sqlnb.syntax import PREFIX, sql, table
+
+
+@contextmanager
+def open_file(
+    con: duckdb.DuckDBPyConnection, file: File | str | os.PathLike[str], types: Mapping[str, ColumnType] | None = None
+) -> Iterator[Source]:
+    """The file's rows, in order, for as long as the block lasts.
+
+    Without `types` the rows are for training, and come parsed. With the `types` that a model was trained on, they
+    come as typed, with parsers. The parser of a column that is ambiguous or holds a stray value raises the error, so
+    that a column which the model doesn't use never gets in the way.
+    """
+    file = file if isinstance(file, File) else File(file)
+    name = table(PREFIX + "file_" + uuid.uuid4().hex[:12])
+    try:
+        with _explained(file), ExitStack() as stack:
+            paths = file.paths()
+            # A failed statement would abort the user's transaction, so there a private connection goes first.
+            prober = stack.enter_context(duckdb.connect()) if _in_transaction(con) else con
+            if all(_format(path) == "parquet" for path in paths):
+                source = parquet_source(prober, paths, list(types or ()))
+            else:
+                scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sqlnb-")))
+
+                def attempt(rewrite: bool) -> Source:
+                    parts = [_cells(path, file, scratch, rewrite) for path in paths]
+                    cells = combined(parts, list(map(file.label, paths)))
+                    if prober is not con:
+                        run(prober, sql("SELECT count(COLUMNS(*)) FROM $rows", rows=cells.query))
+                    return load(con, cells, file, types, name)
+
+                source = _directly_or_rewritten(attempt)
+        yield source
+    finally:
+        with suppress(duckdb.Error):  # a closed connection or an aborted transaction takes the table with it
+            run(con, sql("DROP TABLE IF EXISTS $name", name=name))
+
+
+def _directly_or_rewritten(attempt: Callable[[bool], Source]) -> Source:
+    """DuckDB is fast but strict. Python's reader gets past mixed line ends and the like, or names the faulty line."""
+    try:
+        return attempt(False)
+    except (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.NotImplementedException):
+        return attempt(True)
+
+
+def _cells(path: Path, file: File, scratch: Path, rewrite: bool) -> Cells:
+    match _format(path):
+        case "workbook":
+            return sheet_cells(path, file, scratch)
+        case "json":
+            return json_cells(path, file, scratch)
+        case "text":
+            return delimited_cells(path, file, scratch, rewrite)
+    raise Error(f"{file} matches both Parquet and other files. Narrow the glob to one format.")
+
+
+def _format(path: Path) -> str:
+    """By the first bytes where they tell, since standard input has no extension."""
+    with open_bytes(path) as stream:
+        start = stream.read(64)
+    extension = Path(path.name.lower().removesuffix(".gz")).suffix
+    if start.startswith(b"PAR1\x15") or extension == ".parquet":
+        return "parquet"
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return "workbook"
+    if extension in (".json", ".jsonl", ".ndjson") or b"".join(start.split()).startswith((b'{"', b'[{"')):
+        return "json"
+    return "text"
+
+
+def _in_transaction(con: duckdb.DuckDBPyConnection) -> bool:
+    return run(con, sql("SELECT txid_current()")) == run(con, sql("SELECT txid_current()"))
+
+
+@contextmanager
+def _explained(file: File) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError as error:
+        raise Error(
+            f"{file} can't be decoded ({error}). Name its encoding with {option('encoding', 'NAME')}."
+        ) from None
+    except duckdb.InterruptException:
+        raise
+    except (OSError, EOFError, zlib.error, duckdb.Error) as error:
+        raise Error(f"{file} can't be read: {str(error).strip().splitlines()[0]}") from error

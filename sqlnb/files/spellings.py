@@ -1,0 +1,118 @@
+"""The ways in which people write numbers, dates and truth values.
+
+Python tries each spelling on a sample of a column. SQL then checks it on every row, and converts the values.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+
+from sqlnb.source import ColumnType
+from sqlnb.syntax import Node, sql
+
+MISSING = ("NA", "N/A", "n/a", "#N/A", "<NA>", "?", "NULL", "null", "NaN", "nan", "\\N")
+# Among numbers and dates these are missing values too. In text they may mean something.
+NOT_A_VALUE = ("-", "--", "—", ".", "na", "None", "NaT", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
+
+
+@dataclass(frozen=True, eq=False)
+class Spelling:
+    type: ColumnType
+    reads: Callable[[str], object]  # truthy for a trimmed cell that is spelt this way
+    parse: str  # SQL for the value of `$cell`; NULL, never an error, where there is none
+    check: str = "$value IS NOT NULL"  # SQL that is true if `$cell`, parsed as `$value`, is spelt this way
+    pattern: str | list[str] = ""  # for the `$pattern` hole: a regular expression, or date formats
+
+    def value(self, cell: Node) -> Node:
+        return sql(self.parse, cell=cell, pattern=self.pattern)
+
+    def fits(self, cell: Node, value: Node) -> Node:
+        return sql(self.check, cell=cell, value=value, pattern=self.pattern)
+
+
+def _matching(type: ColumnType, pattern: str, parse: str, check: str = "$value IS NOT NULL") -> Spelling:
+    return Spelling(type, re.compile(pattern, re.ASCII).fullmatch, parse, check, pattern)
+
+
+_PRINTS_BACK = "CAST($value AS VARCHAR) = $cell"
+_MATCHES = "regexp_full_match(trim($cell), $pattern)"
+
+INTEGER = _matching(
+    "integer",
+    r"[+-]?(0|[1-9]\d{0,17})",
+    "TRY_CAST($cell AS BIGINT)",  # which would round 2.6, hence the check
+    "CASE WHEN " + _PRINTS_BACK + " THEN true ELSE $value IS NOT NULL AND " + _MATCHES + " END",
+)
+NUMBER = _matching(
+    "number", r"[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity|nan))", "TRY_CAST($cell AS DOUBLE)"
+)
+BOOLEAN = _matching("boolean", "(?i:true|false)", "TRY_CAST(trim($cell) AS BOOLEAN)", _MATCHES)
+ANY_BOOLEAN = _matching(  # for a column that is known to be one
+    "boolean",
+    r"(?i:true|false|t|f|yes|no|y|n|[01](\.0)?)",
+    "CASE WHEN " + _MATCHES + " THEN lower(left(trim($cell), 1)) IN ('t', 'y', '1') END",
+)
+
+# A column that is passed on keeps its real type only if that loses nothing of what was typed.
+EXACT = (
+    _matching("integer", r"0|-?[1-9]\d{0,17}", INTEGER.parse, _PRINTS_BACK),
+    _matching("number", r"-?(0|[1-9]\d*)\.(0|\d*[1-9])", NUMBER.parse, _PRINTS_BACK),
+    _matching("boolean", "true|false", "TRY_CAST($cell AS BOOLEAN)", _PRINTS_BACK),
+)
+
+
+def _formatted(decimal: str, thousands: str, digits: str) -> Spelling:
+    """Numbers as a spreadsheet shows them: `1,234.5`, `$12`, `(3.5)`, `40 %`."""
+    space, unit = "[ \u00a0\u202f]", "[$€£¥%]"
+    whole = rf"(\d+|[1-9]\d{{0,2}}(([{thousands}]\d\d)*[{thousands}]\d{{3}}|(({space}|[{thousands}'’])\d{{3}})+))"
+    amount = rf"({unit}{space}?)?({whole}([{decimal}]\d+)?|[{decimal}]\d+)([eE][+-]?\d+)?({space}?{unit})?"
+    signed = "CASE WHEN regexp_matches($cell, '^[^0-9]*[-−(]|-\\s*$') THEN -1 ELSE 1 END"
+    parse = "CASE WHEN " + _MATCHES + " THEN " + signed + " * TRY_CAST(" + digits + " AS DOUBLE) END"
+    return _matching("number", rf"({unit}-|[-+−])?{amount}|\({amount}\)|{amount}-", parse)
+
+
+FORMATTED = {
+    ".": _formatted(".", ",", "trim(regexp_replace($cell, '[^0-9.eE+-]', '', 'g'), '+-')"),
+    ",": _formatted(",", ".", "replace(trim(regexp_replace($cell, '[^0-9,eE+-]', '', 'g'), '+-'), ',', '.')"),
+}
+
+ISO_DATE = _matching("date", r"\d{4}-\d\d-\d\d", "CAST(TRY_STRPTIME(trim($cell), '%Y-%m-%d') AS DATE)")
+ISO_TIMESTAMP = _matching(
+    "timestamp",
+    r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?)?",
+    "TRY_CAST(trim($cell) AS TIMESTAMP)",
+)
+
+# Trying every format below is slow, so it is done only for columns of about the right shape.
+DATE_SHAPE = re.compile(r"(\d{1,4}|[A-Za-z]{3,9})[-/. 年](\d\d?|[A-Za-z]{3,9})[-/. ,月]+\d{1,4}.{0,13}")
+_DATES = (
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%Y年%m月%d日"),
+    *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y"),
+    *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y"),
+)
+_TIMES = (" %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p")
+
+
+@cache
+def dated(*formats: str) -> Spelling:
+    """Dates in any of these strptime formats."""
+
+    def reads(text: str) -> datetime | None:
+        for form in formats:
+            with suppress(ValueError, re.error):
+                return datetime.strptime(text, form)
+        return None
+
+    if re.search("%[HI]", formats[0]):
+        return Spelling(
+            "timestamp", reads, "CAST(TRY_STRPTIME(trim($cell), [$pattern]) AS TIMESTAMP)", pattern=[*formats]
+        )
+    return Spelling("date", reads, "CAST(TRY_STRPTIME(trim($cell), [$pattern]) AS DATE)", pattern=[*formats])
+
+
+DATED = [*map(dated, _DATES), *(dated(date + time, date) for date in _DATES for time in _TIMES)]

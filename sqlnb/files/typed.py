@@ -1,0 +1,146 @@
+"""Load cells into a typed temporary table, in one pass if the first rows tell the truth about the rest."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import duckdb
+
+from sqlnb.errors import Error
+from sqlnb.files.cells import Cells, cell, name_key, run
+from sqlnb.files.columns import Column
+from sqlnb.files.file import File
+from sqlnb.files.spellings import EXACT, Spelling
+from sqlnb.source import ColumnType, Source
+from sqlnb.syntax import Node, call, case, column, named, quoted, select, sql, total
+
+
+@dataclass
+class _Stored:
+    """How one column goes into the table: parsed for training, or as typed where it may be passed on."""
+
+    index: int
+    column: Column
+    parsed: bool
+    exact: Spelling | None  # for a column that is passed on: the type that prints back as typed, while one does
+
+    def value(self) -> Node:
+        if self.exact:
+            return self.exact.value(cell(self.index))
+        return self.column.parse(cell(self.index)) if self.parsed else cell(self.index)
+
+    def check(self, value: Node) -> Node | None:
+        raw = cell(self.index)
+        if self.exact:
+            return sql("coalesce($fits, $raw IS NULL)", fits=self.exact.fits(raw, value), raw=raw)
+        return self.column.check(raw, value if self.parsed else self.column.parse(raw))
+
+    def learn(self, misfits: list[str]) -> None:
+        if self.exact:
+            self.exact = None
+            self.column.seen.update(misfits)
+        else:
+            self.column.learn(misfits)
+
+    def parser(self) -> Callable[[Node], Node] | None:
+        if self.exact:
+            return None
+        if self.column.problem:
+            return partial(_refuse, self.column.problem)
+        return None if self.parsed or self.column.type == "other" else self.column.parse
+
+
+def load(
+    con: duckdb.DuckDBPyConnection, cells: Cells, file: File, types: Mapping[str, ColumnType] | None, into: Node
+) -> Source:
+    stored = _plan(cells, file, types)
+    while True:
+        marks = {mark for each in stored if (mark := each.column.decimal_mark())}
+        for each in stored:
+            each.column.decide(marks, cells.semicolons)
+        if _try_loading(con, cells.query, stored, into):
+            break
+    stored = [each for each in stored if cells.names[each.index] or _has_values(con, each, into)]
+    return Source(
+        select([named(_value(each), quoted(each.column.name)) for each in stored], into),
+        {each.column.name: (each.exact or each.column).type for each in stored},
+        {each.column.name: parser for each in stored if (parser := each.parser())},
+        rescannable=True,
+        local=True,
+    )
+
+
+def column_names(header: Sequence[str], known: Sequence[str]) -> list[str]:
+    """Distinct names for a header's columns, spelt as in `known` where they match."""
+    spelt = {name_key(name): name for name in known}
+    taken, names = {name_key(name) for name in header}, dict[str, str]()
+    for position, typed in enumerate(header, 1):
+        name = base = typed or f"column{position}"
+        copy = 1
+        while name_key(name) in names or (name != typed and name_key(name) in taken):
+            copy += 1
+            name = f"{base}_{copy}"
+        names[name_key(name)] = name if name in known else spelt.get(name_key(name), name)
+    return list(names.values())
+
+
+def _plan(cells: Cells, file: File, types: Mapping[str, ColumnType] | None) -> list[_Stored]:
+    names = column_names(cells.names, list(types or ()))
+    text = {name_key(name) for name in file.text}
+    if unknown := text - {name_key(name) for name in names}:
+        raise Error(f"{file} has no column {min(unknown)!r} to read as text. Check its spelling.")
+    samples = list(zip(*cells.sample, strict=True)) or [()] * len(names)
+    stored = []
+    for index, (name, sample) in enumerate(zip(names, samples, strict=True)):
+        wanted = (types or {}).get(name)
+        if index in cells.nested or (wanted is None and not cells.names[index]):
+            wanted = "other"  # no feature is made of a nameless column, which holds row numbers or spilt text
+        elif wanted is None and (types is not None or name_key(name) in text):
+            wanted = "text"
+        seen = Counter(filter(None, sample))
+        # Text, and numbers that the user's options may change, need their parser.
+        as_text = name_key(name) in text or (name in (types or ()) and (file.missing or file.decimal == ","))
+        exact = None
+        if types is not None and seen and not as_text and index not in cells.nested:
+            exact = _exact(seen, types.get(name), cells.semicolons)
+        parsed = types is None and wanted != "other"
+        stored.append(_Stored(index, Column(name, file, wanted, seen), parsed, exact))
+    return stored
+
+
+def _exact(seen: Counter[str], wanted: ColumnType | None, semicolons: bool) -> Spelling | None:
+    allowed = {"integer": ["integer"], "number": ["integer"] if semicolons else ["integer", "number"]}
+    spelling = next((spelling for spelling in EXACT if all(map(spelling.reads, seen))), None)
+    return spelling if spelling and (wanted is None or spelling.type in allowed.get(wanted, [wanted])) else None
+
+
+def _try_loading(con: duckdb.DuckDBPyConnection, query: Node, stored: list[_Stored], into: Node) -> bool:
+    """Fill the table and say whether every cell fitted. If not, the columns learn from those that didn't."""
+    checks = [(each, check) for each in stored if (check := each.check(_value(each))) is not None]
+    values = select([sql("*"), *(named(each.value(), f"v{each.index}") for each in stored)], query)
+    misfits = total(case([(check, 0)], 1) for _, check in checks)
+    rows = select([*map(_value, stored), named(sql("$n > 0", n=misfits), "misfit")], values)
+    run(con, sql("CREATE OR REPLACE TEMPORARY TABLE $name AS SELECT * FROM $rows", name=into, rows=rows))
+    if not run(con, sql("SELECT 1 FROM $name WHERE misfit LIMIT 1", name=into)):
+        return True
+    examples = [call("approx_top_k", case([(check, None)], cell(each.index)), 100) for each, check in checks]
+    for (each, _), found in zip(checks, run(con, select(examples, values))[0], strict=True):
+        if found:
+            each.learn(found)
+    return False
+
+
+def _value(stored: _Stored) -> Node:
+    return column(f"v{stored.index}")
+
+
+def _has_values(con: duckdb.DuckDBPyConnection, stored: _Stored, table: Node) -> bool:
+    query = "SELECT 1 FROM $table WHERE trim(CAST($value AS VARCHAR)) <> '' LIMIT 1"
+    return bool(run(con, sql(query, table=table, value=_value(stored))))
+
+
+def _refuse(problem: str, _: Node) -> Node:
+    raise Error(problem)
