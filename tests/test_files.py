@@ -73,6 +73,7 @@ SAME = {
     "gzip": gzip.compress(CLEAN.encode()),
     "gzip of cp1252": gzip.compress(CLEAN.encode("cp1252")),
     "decomposed accents": CLEAN.replace("ü", "u\u0308"),
+    "no-break spaces": CLEAN.replace("Lyon", "\u00a0Lyon"),
     "NA": CLEAN.replace(",,", ",NA,"),
     "question mark": CLEAN.replace(",,", ", ?,"),
     "blank": CLEAN.replace(",,", ", ,"),
@@ -252,6 +253,11 @@ def test_a_legacy_encoding_is_noted_and_can_be_named(duck, save, caplog):
     assert values(duck, save("x,y\nпривет,1\n".encode("cp1251"), encoding="cp1251")) == ["привет"]
     with pytest.raises(Error, match="--encoding"):
         read(duck, save(CLEAN.encode("cp1252"), encoding="utf-8"))
+
+
+def test_a_row_of_totals_is_kept_with_a_warning(duck, save, caplog):
+    assert values(duck, save("x,y\na,1\nTotal,1\n")) == ["a", "Total"]
+    assert "looks like totals" in caplog.text
 
 
 def test_scoring_uses_the_types_from_training(duck, save):

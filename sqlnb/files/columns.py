@@ -48,7 +48,7 @@ class Column:
     def parse(self, cell: Node) -> Node:
         """SQL for the clean value of a cell."""
         if self.spelling is None:
-            text = "CASE WHEN NOT $missing THEN nfc_normalize(trim($cell)) END"
+            text = "CASE WHEN NOT $missing THEN nfc_normalize(replace(trim($cell), chr(160), ' ')) END"
             return sql(text, cell=cell, missing=_among(cell, ["", *self._markers]))
         value = self.spelling.value(cell)
         if not self.file.missing:  # the usual markers parse as NULL anyway, but the user's may be numbers
@@ -160,7 +160,9 @@ class Column:
     def _refuse_if_near(self, nearest: Spelling, strays: list[str], values: list[str]) -> None:
         """One slip must not silently turn a column of numbers into text."""
         share = sum(count for cell, count in self.seen.items() if cell.strip() in strays) / self.seen.total()
-        if not self.wanted and (len(strays) > _FEW or len(values) < 10 or share > 0.1):
+        # A handful of numbers and a word, such as 1, 2 and 3+, are levels.
+        enough = len(values) >= 10 or nearest.type in ("date", "timestamp")
+        if not self.wanted and (len(strays) > _FEW or share > 0.1 or not enough):
             return
         self.spelling = nearest
         kind = {"integer": "number", "timestamp": "date", "boolean": "truth value"}.get(self.type, self.type)
@@ -177,5 +179,6 @@ class Column:
 
 def _among(cell: Node, markers: list[str]) -> Node:
     """DuckDB turns IN and list_contains into a join, which would reorder the rows."""
-    place = call("list_position", sql("[$markers]", markers=markers), sql("coalesce(trim($cell), '')", cell=cell))
+    listed = call("string_split", "\n".join(markers), "\n")  # one literal keeps a wide file's query small
+    place = call("list_position", listed, sql("coalesce(trim($cell), '')", cell=cell))
     return sql("$place IS NOT NULL", place=place)

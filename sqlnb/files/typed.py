@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from sqlnb.files.file import File
 from sqlnb.files.spellings import EXACT, Spelling
 from sqlnb.source import ColumnType, Source
 from sqlnb.syntax import Node, call, case, column, named, quoted, select, sql, total
+
+log = logging.getLogger("sqlnb")
 
 
 @dataclass
@@ -64,6 +67,7 @@ def load(
         if _try_loading(con, cells.query, stored, into):
             break
     stored = [each for each in stored if cells.names[each.index] or _has_values(con, each, into)]
+    _warn_of_totals(con, stored[:2], into, file)
     return Source(
         select([named(_value(each), quoted(each.column.name)) for each in stored], into),
         {each.column.name: (each.exact or each.column).type for each in stored},
@@ -140,6 +144,16 @@ def _value(stored: _Stored) -> Node:
 def _has_values(con: duckdb.DuckDBPyConnection, stored: _Stored, table: Node) -> bool:
     query = "SELECT 1 FROM $table WHERE trim(CAST($value AS VARCHAR)) <> '' LIMIT 1"
     return bool(run(con, sql(query, table=table, value=_value(stored))))
+
+
+def _warn_of_totals(con: duckdb.DuckDBPyConnection, first: list[_Stored], table: Node, file: File) -> None:
+    """A row of totals can't be told from a record for sure, so it is kept."""
+    last = "SELECT $cells FROM $table WHERE rowid = (SELECT max(rowid) FROM $table)"
+    for row in run(con, sql(last, cells=[*map(_value, first)], table=table)):
+        if any(str(value).strip(" :").lower() in ("total", "totals", "grand total", "sum") for value in row):
+            log.warning(
+                "The last row of %s looks like totals, but is read as a record. Remove it if it isn't one.", file
+            )
 
 
 def _refuse(problem: str, _: Node) -> Node:
