@@ -214,7 +214,7 @@ def test_spellings(duck, save, cells, expected):
         (["1,234", "950"], "'1,234'.*--decimal", {"decimal": "."}, 1234),
         (["1,234", "950"], "'1,234'.*--decimal", {"decimal": ","}, 1.234),
         (["unknown", *range(30)], "'unknown'.*--missing", {"missing": ["unknown"]}, None),
-        (["C7", *range(30)], "'C7'.*--text", {"text": ["x"]}, "C7"),
+        (["C7", *range(30)], "'C7'.*--as-text", {"as_text": ["x"]}, "C7"),
     ],
 )
 def test_ambiguity_names_the_option_that_settles_it(duck, save, cells, message, options, first):

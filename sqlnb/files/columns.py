@@ -170,7 +170,7 @@ class Column:
         if kind == "date":
             fixes.append("--date-format (date_format=) for another way of writing dates")
         if not self.wanted:
-            fixes.append(f"--text {self.name!r} (text=) if the column is text")
+            fixes.append(f"--as-text {self.name!r} (as_text=) if the column is text")
         self.problem = (
             f"Column {self.name!r} of {self.file} holds {strays[0][:80]!r}, which is not a {kind} like "
             f"{'its values at training' if self.wanted else 'the rest'}. Correct it, or pass {', or '.join(fixes)}."

@@ -37,10 +37,10 @@ class File:
     decimal: str | None = None  # "." or ","
     date_format: str | None = None  # as for strptime, such as "%d/%m/%Y"
     missing: Sequence[str] | None = None  # what stands for a missing value, in place of NA, ? and the like
-    text: Sequence[str] = ()  # columns that are text, whatever they look like
+    as_text: Sequence[str] = ()  # columns that are text, whatever they look like
 
     def __post_init__(self) -> None:
-        for option in ("names", "missing", "text"):
+        for option in ("names", "missing", "as_text"):
             if (value := getattr(self, option)) is not None:
                 object.__setattr__(self, option, (value,) if isinstance(value, str) else tuple(map(str, value)))
         if self.delimiter in ("\\t", "tab"):

@@ -93,7 +93,7 @@ def column_names(header: Sequence[str], known: Sequence[str]) -> list[str]:
 
 def _plan(cells: Cells, file: File, types: Mapping[str, ColumnType] | None) -> list[_Stored]:
     names = column_names(cells.names, list(types or ()))
-    text = {name_key(name) for name in file.text}
+    text = {name_key(name) for name in file.as_text}
     if unknown := text - {name_key(name) for name in names}:
         raise Error(f"{file} has no column {min(unknown)!r} to read as text. Check its spelling.")
     samples = list(zip(*cells.sample, strict=True)) or [()] * len(names)
