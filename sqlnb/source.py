@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from typing import Literal, TypeAlias
 
+from sqlnb.errors import Error
 from sqlnb.syntax import Node
 
 # The families of SQL types that sqlnb tells apart. "other" is a list, struct, blob and so on.
@@ -20,3 +23,25 @@ class Source:
     parsers: Mapping[str, Callable[[Node], Node]] = field(default_factory=dict)
     rescannable: bool = False  # cheap to read again, one column at a time, with the same result
     local: bool = False  # a file or an in-memory table: its order matters, and a saved view could not find it
+    sql_types: Mapping[str, str] = field(default_factory=dict)  # where known, so that `prediction` can have one
+
+    def find(self, name: str) -> str:
+        """The source's own spelling of a column, which may differ in letter case."""
+        if self.types is None or name in self.types:
+            return name
+        alike = [column for column in self.types if column.strip().casefold() == name.strip().casefold()]
+        if len(alike) == 1:
+            return alike[0]
+        closest = get_close_matches(name, list(self.types), n=8, cutoff=0)
+        more = ", ..." if len(self.types) > len(closest) else ""
+        raise Error(f"The source has no column {name!r}. Its columns are {', '.join(map(repr, closest))}{more}.")
+
+
+def column_type(sql_type: str) -> ColumnType:
+    """The family of a type, named as `Engine.describe` names it."""
+    if re.fullmatch(r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DECIMAL\(\d+,0\)", sql_type):
+        return "integer"
+    if re.fullmatch(r"FLOAT|DOUBLE|DECIMAL(\(\d+,\d+\))?", sql_type):
+        return "number"
+    others: dict[str, ColumnType] = {"TEXT": "text", "BOOLEAN": "boolean", "DATE": "date", "TIMESTAMP": "timestamp"}
+    return others.get(sql_type, "other")

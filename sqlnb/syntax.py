@@ -21,6 +21,10 @@ Node: TypeAlias = Any  # any sqlglot expression; its base class differs between 
 PREFIX = "sqlnb_"  # reserved for steps and scratch tables, so that they never shadow a user's table
 
 
+class Each(tuple[Any, ...]):
+    """A hole's value that repeats the SELECT item around it, once per element: one column per class, say."""
+
+
 def sql(template: str, /, **holes: Any) -> Node:
     """Fill a template's holes with nodes or Python values. A list spreads into the list around its hole."""
     return fill(parse(template), holes)
@@ -54,8 +58,9 @@ def fill(node: Node, holes: dict[str, Any]) -> Node:
         if isinstance(child, list):
             args[key] = items = []
             for item in child:
-                filled = fill(item, holes) if _is_node(item) else item
-                items.extend(filled if isinstance(filled, list) else [filled])
+                for values in _repeats(item, holes) if kind is exp.Select and key == "expressions" else [holes]:
+                    filled = fill(item, values) if _is_node(item) else item
+                    items.extend(filled if isinstance(filled, list) else [filled])
         elif _is_node(child):
             filled = fill(child, holes)
             args[key] = _bracketed(filled) if type(child) is exp.Placeholder and _is_operator(node) else filled
@@ -64,6 +69,14 @@ def fill(node: Node, holes: dict[str, Any]) -> Node:
     copy = kind(**args)
     copy.comments = node.comments
     return copy
+
+
+def _repeats(item: Node, holes: dict[str, Any]) -> list[dict[str, Any]]:
+    each = [name for name, value in holes.items() if isinstance(value, Each)]
+    if not each or not any(hole.name in each for hole in item.find_all(exp.Placeholder)):
+        return [holes]
+    rows = zip(*(holes[name] for name in each), strict=True)
+    return [holes | dict(zip(each, row, strict=True)) for row in rows]
 
 
 def _is_node(value: object) -> bool:
@@ -157,8 +170,16 @@ def select(
         joins=list(joins) or None,
         where=exp.Where(this=where) if where is not None else None,
         group=exp.Group(expressions=list(group)) if group else None,
-        order=exp.Order(expressions=[exp.Ordered(this=key, nulls_first=False) for key in order]) if order else None,
+        order=exp.Order(expressions=list(map(_ordered, order))) if order else None,
     )
+
+
+def descending(key: Node) -> Node:
+    return exp.Ordered(this=key, desc=True, nulls_first=False)
+
+
+def _ordered(key: Node) -> Node:
+    return key if isinstance(key, exp.Ordered) else exp.Ordered(this=key, nulls_first=False)
 
 
 def join(relation: Node, alias: str, on: Node | None = None, side: str | None = None) -> Node:
@@ -168,7 +189,9 @@ def join(relation: Node, alias: str, on: Node | None = None, side: str | None = 
 
 def case(branches: Iterable[tuple[Any, Any]], default: Any = None, of: Node | None = None) -> Node:
     ifs = [exp.If(this=literal(when), true=literal(then)) for when, then in branches]
-    return exp.Case(this=of, ifs=ifs, default=None if default is None else literal(default)) if ifs else literal(default)
+    return (
+        exp.Case(this=of, ifs=ifs, default=None if default is None else literal(default)) if ifs else literal(default)
+    )
 
 
 def _balanced(combine: Callable[[Node, Node], Node], items: Sequence[Node]) -> Node:
@@ -207,7 +230,10 @@ class Steps:
         self._steps: dict[str, Node] = {}
 
     def add(self, name: str, query: Node, why: str = "", *, materialized: bool | None = None) -> Node:
-        """Add a step and return the table by which later steps read it."""
+        """Add a step, after any steps of its own, and return the table by which later steps read it."""
+        if own := query.args.get("with_"):
+            self._steps |= {cte.alias: cte for cte in own.expressions}
+            query = type(query)(**{**query.args, "with_": None})
         name = PREFIX + name
         if name in self._steps:
             name += f"_{len(self._steps)}"

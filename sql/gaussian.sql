@@ -1,0 +1,29 @@
+-- Each class's mean and variance. A class with no numbers takes those of all the classes together.
+-- A billionth of the feature's own variance is added, so that no class has none, and a constant has weight 0.
+WITH sqlnb_moments AS (
+  SELECT feature, class, n, mean, variance,
+    SUM(n * mean) OVER (PARTITION BY feature) / SUM(n) OVER (PARTITION BY feature) AS overall
+  FROM $counts
+),
+sqlnb_pooled AS (
+  SELECT feature, $settings, MIN(overall) AS mean,
+    SUM(n * (variance + (mean - overall) * (mean - overall))) / SUM(n) AS variance
+  FROM sqlnb_moments
+  GROUP BY feature
+),
+sqlnb_spread AS (
+  SELECT m.feature, m.class, m.mean, m.variance, p.weight, p.mean AS overall, p.variance AS spread,
+    p.variance > 1e-90 AND SQRT(p.variance) > 1e-10 * ABS(p.mean) AS varies
+  FROM sqlnb_moments AS m
+  JOIN sqlnb_pooled AS p ON p.feature = m.feature
+)
+SELECT feature, $mean AS value, MIN(CASE WHEN varies THEN weight ELSE 0 END) AS weight,
+  COALESCE(MIN(CASE WHEN class = $label THEN mean END), MIN(overall)) AS $logprob
+FROM sqlnb_spread
+GROUP BY feature
+UNION ALL
+SELECT feature, $variance, MIN(CASE WHEN varies THEN weight ELSE 0 END),
+  COALESCE(MIN(CASE WHEN class = $label AND varies THEN variance + 1e-9 * spread END),
+    MIN(CASE WHEN varies THEN spread ELSE 1 END))
+FROM sqlnb_spread
+GROUP BY feature

@@ -1,0 +1,144 @@
+"""The first step of every query: read the user's columns as the types that the model was trained on."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from sqlnb.engines.dialect import Dialect
+from sqlnb.errors import Error
+from sqlnb.source import ColumnType, Source
+from sqlnb.syntax import PREFIX, Node, aliased, case, cast, column, quoted, sql
+
+SOURCE = PREFIX + "source"
+LARGEST = 1e100  # numbers are clamped here, so that their squares can be summed
+SQL_TYPES: dict[ColumnType, str] = {
+    "text": "TEXT",
+    "integer": "BIGINT",
+    "number": "DOUBLE",
+    "boolean": "BOOLEAN",
+    "date": "DATE",
+    "timestamp": "TIMESTAMP",
+}
+NUMERIC: tuple[ColumnType, ...] = ("integer", "number", "boolean")
+TEMPORAL: tuple[ColumnType, ...] = ("date", "timestamp")
+WANTED = {"integer": "a whole number", "number": "a number", "boolean": "true or false, 1 or 0", "date": "a date"}
+
+
+class Columns:
+    """Typed expressions over a source. A value that can't be read stops the query, with the column's name."""
+
+    def __init__(self, source: Source, types: Mapping[str, ColumnType], dialect: Dialect, training: bool = False):
+        self.source, self.types, self.dialect, self.training = source, types, dialect, training
+        self.relation = aliased(source.relation, SOURCE)
+        self.faults: list[Node] = []  # for each check made so far, its message on a bad row and otherwise NULL
+
+    def raw(self, name: str) -> Node:
+        own = self.source.find(name)
+        return column(self.dialect.user_column(own) if self.source.types is None else quoted(own), SOURCE)
+
+    def value(self, name: str, wanted: ColumnType | None = None) -> Node:
+        """The column in its type at training, or in the `wanted` one."""
+        wanted = wanted or self.types[name]
+        value = self.raw(name)
+        if self.source.types is None:
+            readings = {kind: self._convert(name, value, kind, wanted) for kind in _readable_as(wanted)}
+            return self.dialect.by_type(value, readings, self.types[name])
+        own = self.source.find(name)
+        kind = self.source.types[own]
+        if own in self.source.parsers:
+            value = self.source.parsers[own](value)
+        if kind not in _readable_as(wanted):
+            found = self.source.sql_types.get(own, kind)
+            raise Error(f"Column {name!r} is {found}, which cannot be read as {wanted}. Cast it, or leave it out.")
+        return self._convert(name, value, kind, wanted)
+
+    def number(self, name: str) -> Node:
+        return self.finite(name, self.value(name, "number"))
+
+    def finite(self, name: str, number: Node) -> Node:
+        """The column's number, with NaN and infinity as missing."""
+        if self.source.types and self.source.types[self.source.find(name)] in ("integer", "boolean"):
+            return number
+        branches = [
+            (sql("ABS($x) < $largest", x=number, largest=LARGEST), number),
+            (is_finite(number), sql("SIGN($x) * $largest", x=number, largest=LARGEST)),
+        ]
+        if self.dialect.strict_floats:
+            branches.insert(0, (sql("ABS($x) < $least", x=number, least=1 / LARGEST), cast(0, "DOUBLE")))
+        return case(branches)
+
+    def count(self, name: str) -> Node:
+        value = self.number(name)
+        return self._checked(name, value, value, sql("$x < 0", x=value), "a count, 0 or more", "DOUBLE")
+
+    def weight(self, name: str) -> Node:
+        value, shown = self.number(name), self.value(name, "number")
+        bad = sql("$x < 0 OR $x IS NULL", x=value)
+        return self._checked(name, shown, value, bad, "a row weight, 0 or more", "DOUBLE")
+
+    def _convert(self, name: str, value: Node, kind: ColumnType, wanted: ColumnType) -> Node:
+        """1, 1.0, '1' and true are one value."""
+        to = SQL_TYPES[wanted]
+        if wanted == "text":
+            return as_text(
+                cast(value, SQL_TYPES[kind]) if kind in ("number", "timestamp") else value, kind, self.dialect
+            )
+        if kind == "boolean" and wanted != "boolean":
+            return cast(cast(value, "INT"), to)
+        if kind == wanted or kind in TEMPORAL or (kind, wanted) == ("integer", "number"):
+            return cast(value, to)
+        if kind == "text":
+            return self._parse(name, sql("NULLIF(TRIM(CAST($x AS TEXT)), '')", x=value), wanted)
+        number = cast(value, "DOUBLE")
+        if wanted == "boolean":
+            converted = sql("CASE $x WHEN 1 THEN TRUE WHEN 0 THEN FALSE END", x=number)
+        else:
+            converted = sql("CASE WHEN ABS($x) < 9e18 AND $x = FLOOR($x) THEN CAST($x AS BIGINT) END", x=number)
+            if not self.training:
+                return converted  # a fraction matches no whole-number category
+        bad = sql("$finite AND $converted IS NULL", finite=is_finite(number), converted=converted)
+        return self._checked(name, value, converted, bad, WANTED[wanted], to)
+
+    def _parse(self, name: str, text: Node, wanted: ColumnType) -> Node:
+        if wanted == "boolean":
+            parsed = sql(
+                """CASE WHEN LOWER($x) IN ('1', '1.0', 'true', 't', 'yes', 'y') THEN TRUE
+                        WHEN LOWER($x) IN ('0', '0.0', 'false', 'f', 'no', 'n') THEN FALSE END""",
+                x=text,
+            )
+        else:
+            parsed = self.dialect.try_cast(text, SQL_TYPES["number" if wanted == "integer" else wanted])
+        bad = sql("$text IS NOT NULL AND $parsed IS NULL", text=text, parsed=parsed)
+        if wanted != "integer":
+            return self._checked(name, text, parsed, bad, WANTED.get(wanted, "a time"), SQL_TYPES[wanted])
+        number = self._checked(name, text, parsed, bad, WANTED[wanted], "DOUBLE")
+        # Past 2^53 a DOUBLE has lost digits.
+        exact = (sql("ABS($x) > 9e15", x=parsed), self.dialect.try_cast(text, "BIGINT"))
+        return case([exact], self._convert(name, number, "number", "integer"))
+
+    def _checked(self, name: str, shown: Node, value: Node, bad: Node, wanted: str, to: str) -> Node:
+        message = sql(
+            "$before || COALESCE(CAST($shown AS TEXT), 'NULL') || $after",
+            before=f"Column {name!r} holds ",
+            shown=shown,
+            after=f", which is not {wanted}.",
+        )
+        self.faults.append(case([(bad, message)]))
+        return case([(bad, self.dialect.fail(message, to))], value)
+
+
+def is_finite(number: Node) -> Node:
+    return sql("ABS($x) <= 1.7976931348623157e308", x=number)
+
+
+def _readable_as(wanted: ColumnType) -> tuple[ColumnType, ...]:
+    if wanted == "text":
+        return ("text", *NUMERIC, *TEMPORAL)
+    return ("text", *(NUMERIC if wanted in NUMERIC else TEMPORAL)) if wanted != "other" else ()
+
+
+def as_text(value: Node, kind: ColumnType, dialect: Dialect) -> Node:
+    """The one spelling that a value has in the model tables, on every engine."""
+    if kind == "number":
+        return dialect.number_text(value)
+    return dialect.timestamp_text(value) if kind == "timestamp" else cast(value, "TEXT")

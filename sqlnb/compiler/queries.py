@@ -1,0 +1,28 @@
+"""The queries that a model can answer, by name, so that a saved view can ask for its own again after a refit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlnb.compiler.explanations import explanations
+from sqlnb.compiler.predictions import predictions
+from sqlnb.compiler.trained import Trained
+from sqlnb.source import Source
+from sqlnb.syntax import Node
+
+# Each is called as query(model, source, ordered=..., **options). `ordered` asks for the rows in their natural order.
+QUERIES: dict[str, Callable[..., Node]] = {
+    "predictions": predictions,
+    "explanations": explanations,
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    query: str
+    options: dict[str, Any] = field(default_factory=dict)  # plain JSON values
+
+    def compile(self, model: Trained, source: Source | None, ordered: bool = False) -> Node:
+        return QUERIES[self.query](model, source, ordered=ordered, **self.options)

@@ -1,0 +1,142 @@
+"""The input rows on their way through a scoring query: as many out of each step as went in."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+
+from sqlglot import exp
+
+from sqlnb.compiler.columns import SOURCE, Columns
+from sqlnb.compiler.inputs import passed_on
+from sqlnb.errors import Error
+from sqlnb.names import distinct_names
+from sqlnb.syntax import PREFIX, Node, Steps, aliased, column, join, named, quoted, select, sql
+
+ROWS, ROW_ID, ORDER, WHOLE = PREFIX + "rows", PREFIX + "row_id", PREFIX + "order", PREFIX + "whole"
+
+
+class Rows:
+    """Passes the kept columns from step to step, under fixed aliases, or as `*` where they aren't known."""
+
+    def __init__(self, columns: Columns, keep: Sequence[str] | None, ordered: bool = False) -> None:
+        self.dialect, self.steps = columns.dialect, Steps()
+        self.table, self._alias = columns.relation, SOURCE
+        known = columns.source.types
+        if isinstance(keep, str):
+            keep = [keep]
+        elif keep is None and known is not None:
+            keep = list(known)
+        names = [columns.source.find(name) for name in keep or ()]
+        if len(set(names)) < len(names):
+            raise Error("keep names a column twice.")
+        self._kept = {f"{PREFIX}k{at}": name for at, name in enumerate(names)}
+        self._user_name = self.dialect.user_column if known is None else quoted
+        self._carried = {alias: columns.raw(name) for alias, name in self._kept.items()}
+        whole = self.dialect.whole_row(SOURCE) if keep is None else None
+        self._star = keep is None and whole is None
+        if whole is not None:
+            self._carried[WHOLE] = whole
+        if ordered and self.dialect.keeps_order:
+            self._carried[ORDER] = sql("ROW_NUMBER() OVER ()")
+        self._own: list[str] = []  # the last step's columns that no later step gets unless it asks
+
+    @property
+    def carried(self) -> list[str]:
+        return list(self._carried)
+
+    def then(
+        self,
+        name: str,
+        values: Mapping[str, Node],
+        why: str = "",
+        *,
+        carry: Mapping[str, Node] | None = None,
+        joins: Sequence[Node] = (),
+        fence: bool = False,
+        materialized: bool | None = None,
+    ) -> None:
+        """Add a step that computes the values. Those in `carry` are passed on by all later steps."""
+        values = {alias: value for alias, value in values.items() if alias not in self._carried}
+        query = select([*self._passed(), *_named({**(carry or {}), **values})], self._from(), joins=joins)
+        if joins:
+            query = self.dialect.broadcast(query, [item.this.alias for item in joins])
+        self.table = self.steps.add(name, self.dialect.fence(query) if fence else query, why, materialized=materialized)
+        self._carried, self._own = dict(passed_on([*self._carried, *(carry or {})])), list(values)
+        self._alias = ROWS
+
+    def release(self, aliases: Sequence[str]) -> None:
+        """Stop carrying these columns after the last step."""
+        self._own += aliases
+        self._carried = {alias: value for alias, value in self._carried.items() if alias not in aliases}
+
+    def gather(
+        self,
+        name: str,
+        expand: Callable[[Node, list[str]], Node],
+        aggregates: Mapping[str, Node],
+        reads: Sequence[str],
+        why: str,
+        passing: Sequence[str] = (),
+    ) -> None:
+        """Expand each row into many, and aggregate them back into it.
+
+        `expand` gets the rows and the columns to carry; it needs the columns `reads`. `passing` outlive this step.
+        """
+        row_id = {ROW_ID: self.dialect.row_id([column(alias) for alias in reads])}
+        own = passed_on(dict.fromkeys([*reads, *passing]))
+        self.then("numbered", {**own, **row_id}, materialized=self.dialect.materializes or None)
+        key = column(ROW_ID)
+        if self.dialect.materializes:
+            long = expand(self.table, [ROW_ID])
+            sums = self.steps.add(f"{name}_by_row", select([key, *_named(aggregates)], long, group=[key]), why)
+            on = sql("$left = $right", left=column(ROW_ID, ROWS), right=column(ROW_ID, "g"))
+            results = {alias: column(alias, "g") for alias in aggregates}
+            self.then(name, {**passed_on(passing), **results}, joins=[join(sums, "g", on, "LEFT")])
+            return
+        # Read twice, the rows might be numbered differently, so all their columns ride through the grouping.
+        riding = list(dict.fromkeys([*self._carried, *passing]))
+        firsts = {alias: exp.AnyValue(this=column(alias)) for alias in riding}
+        grouped = select(_named({**firsts, **aggregates}), expand(self.table, [ROW_ID, *riding]), group=[key])
+        self.table, self._own = self.steps.add(name, grouped, why), [*passing, *aggregates]
+
+    def multiply(self, table: Node) -> None:
+        """Go on from a step that has the carried columns, but many rows for each input row."""
+        self.table = table
+
+    def finish(self, outputs: Mapping[str, Node], order: Sequence[Node] = ()) -> Node:
+        """The whole query: the kept columns, then the outputs. A kept column that has an output's name gets _1."""
+        clashes = {name.casefold() for name in outputs}
+        columns = []
+        for alias, name in self._kept.items():
+            if name.casefold() in clashes:
+                (name,) = distinct_names([name], [*outputs, *self._kept.values()])
+            columns.append(named(column(alias), self._user_name(name)))
+        if self._star:
+            columns.append(self._rest([*self._own, *self._carried]))
+        if WHOLE in self._carried:
+            columns.append(self.dialect.spread(WHOLE))
+        names = [self.dialect.user_column(name) for name in outputs]
+        ours = list(map(named, outputs.values(), names))
+        if self._star:
+            # Put first, the outputs keep their names, and the engine renames or refuses a kept column that clashes.
+            both = self.steps.add("outputs", select([*ours, *columns], self._from()))
+            last = list(map(column, names))
+            return self.steps.finish(select([exp.Star(except_=last), *last], both))
+        order = [column(ORDER), *order] if ORDER in self._carried else order
+        return self.steps.finish(select([*columns, *ours], self._from(), order=order))
+
+    def _from(self) -> Node:
+        return aliased(self.table, self._alias)
+
+    def _passed(self) -> list[Node]:
+        if self._star and self._alias == ROWS:
+            return [self._rest(self._own)]
+        return [*([self._rest([])] if self._star else []), *_named(self._carried)]
+
+    def _rest(self, excluded: Sequence[str]) -> Node:
+        return column(exp.Star(except_=[column(alias) for alias in excluded] or None), self._alias)
+
+
+def _named(values: Mapping[str, Node]) -> list[Node]:
+    """The values under their aliases, with no `x AS x`."""
+    return [v if isinstance(v, exp.Column) and v.name == alias else named(v, alias) for alias, v in values.items()]

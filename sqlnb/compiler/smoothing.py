@@ -1,0 +1,112 @@
+"""The queries that derive the priors and the log-probabilities from the counts.
+
+The logprobs table has one row for each feature and value: its weight, and one column for each class.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlnb.compiler.terms import DOCUMENT, MEAN, VARIANCE, Level, Normal, Term, Words, terms_of
+from sqlnb.engines.dialect import Dialect
+from sqlnb.features import Bernoulli
+from sqlnb.names import distinct_names
+from sqlnb.spec import Spec
+from sqlnb.syntax import Each, Node, Steps, case, cast, column, identifier, named, select, sql, step, union_all
+
+IMPOSSIBLE = -1e280  # ln 0, which not every engine has; it can be summed, and its exp is exactly 0
+
+
+def logprob_columns(spec: Spec, dialect: Dialect) -> list[Node]:
+    return [dialect.user_column(name) for name in distinct_names(f"logprob_{label}" for label in spec.labels)]
+
+
+def stamp(spec: Spec) -> str:
+    """The `value` of the bias row, by which a scoring query knows that the table is the one it was written for."""
+    return f"(bias, spec {spec.fingerprint})"
+
+
+def priors(spec: Spec, counts: Node) -> Node:
+    label = column("class")
+    share = column("n") if spec.use_prior else cast(1, "DOUBLE")
+    return step(
+        "priors",
+        counts=counts,
+        target=spec.target,
+        number=case(((name, at) for at, name in enumerate(spec.labels, 1)), of=label),
+        share=share if spec.priors is None else case(spec.priors.items(), 0.0, of=label),
+        offset=case(spec.offsets.items(), 0.0, of=label),
+        impossible=IMPOSSIBLE,
+    )
+
+
+def logprobs(spec: Spec, counts: Node, priors: Node, dialect: Dialect) -> Node:
+    steps = Steps()
+    holes = {
+        "label": Each(spec.labels),
+        "c": Each(identifier(f"n{at}") for at in range(len(spec.labels))),
+        "logprob": Each(logprob_columns(spec, dialect)),
+        "classes": len(spec.labels),
+        "impossible": IMPOSSIBLE,
+    }
+    families: dict[str, list[Term]] = defaultdict(list)
+    for term in terms_of(spec):
+        families[_family(term)].append(term)
+    parts = [steps.add("bias", step("bias", priors=priors, target=spec.target, stamp=stamp(spec), **holes))]
+    for family, terms in families.items():
+        settings = [named(_setting(terms, name), name) for name in ("weight", "alpha", "shrink", "focus")]
+        shared = holes | {"settings": settings, "document": DOCUMENT, "mean": MEAN, "variance": VARIANCE}
+        shared["counts"] = steps.add(f"{family}_counts", _counts_of(terms, counts, family))
+        if family != "gaussian":
+            shared["cells"] = steps.add(f"{family}_cells", step("pivot", **shared))
+        if family in ("lidstone", "complement"):
+            shared["totals"] = steps.add(f"{family}_totals", step("totals", **shared))
+            shared["weight"] = sql("t.weight")
+        parts.append(steps.add(family, step(family, **shared)))
+    return steps.finish(union_all(sql("SELECT * FROM $part", part=part) for part in parts))
+
+
+def _family(term: Term) -> str:
+    """The file in sql/ that smooths the term."""
+    if isinstance(term, Normal):
+        return "gaussian"
+    event = getattr(term.feature, "event", None)
+    return {"complement": "complement", "bernoulli": "bernoulli_words"}.get(event or "", "lidstone")
+
+
+def _counts_of(terms: Sequence[Term], counts: Node, family: str) -> Node:
+    """The cells that the terms' probabilities are made of."""
+    ours = sql("feature IN ($names)", names=[term.name for term in terms])
+    if family == "gaussian":
+        return select([sql("*")], counts, where=ours)
+    with_missing = [term.name for term in terms if isinstance(term, Level) and term.feature.missing]
+    texts = [term.name for term in terms if isinstance(term, Words) and family != "bernoulli_words"]
+    flags = [term.name for term in terms if isinstance(term.feature, Bernoulli)]
+    known = sql("value IS NOT NULL OR feature IN ($names)", names=with_missing) if with_missing else None
+    where = sql("$ours AND $known", ours=ours, known=known or sql("value IS NOT NULL"))
+    if texts:
+        tally = sql("feature IN ($texts) AND value = $document", texts=texts, document=DOCUMENT)
+        where = sql("$where AND NOT $tally", where=where, tally=tally)
+    cells = select(map(column, ("feature", "value", "class", "n")), counts, where=where)
+    if not flags:
+        return cells
+    # A flag has two levels, even where training saw one.
+    other = """SELECT feature, CASE value WHEN 'true' THEN 'false' ELSE 'true' END, class, 0
+        FROM $counts WHERE feature IN ($flags) AND value IS NOT NULL"""
+    return union_all([cells, sql(other, counts=counts, flags=flags)])
+
+
+def _setting(terms: Sequence[Term], name: str) -> Node:
+    return by_feature({term.name: float(getattr(term.feature, name, 0)) for term in terms})
+
+
+def by_feature(values: Mapping[Any, Any], feature: Node | None = None) -> Node:
+    """Each feature's value, as an expression of the `feature` column. The commonest needs no test."""
+    groups = defaultdict(list)
+    for name, value in values.items():
+        groups[value].append(name)
+    *rare, commonest = sorted(groups, key=lambda value: len(groups[value]))
+    feature = feature or column("feature")
+    return case(((sql("$feature IN ($names)", feature=feature, names=groups[v]), v) for v in rare), commonest)

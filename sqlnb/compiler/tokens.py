@@ -1,0 +1,46 @@
+"""Split the entries that hold a document into one entry for each token."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+
+from sqlnb.compiler.terms import AMOUNT, DOCUMENT, FEATURE, VALUE, Words
+from sqlnb.engines.dialect import Dialect
+from sqlnb.syntax import PREFIX, Node, Steps, case, column, named, select, sql
+
+WORDS, TOKENS = PREFIX + "words", PREFIX + "tokens"
+
+
+def tokens(
+    steps: Steps, long: Node, carried: Sequence[str], texts: Sequence[Words], dialect: Dialect, only: bool
+) -> Node:
+    """Other features' entries pass through. With `only`, there are none, and just one text feature."""
+    feature, value, amount = column(FEATURE), column(VALUE), column(AMOUNT)
+    kept = [*map(column, carried), feature]
+
+    def by_feature(choices: Sequence[Node], other: Node) -> Node:
+        return choices[0] if only else case(zip((text.name for text in texts), choices, strict=True), other, of=feature)
+
+    words = by_feature([dialect.words(value)] * len(texts), dialect.array([value]))
+    split = steps.add(
+        "words",
+        dialect.fence(select([*kept, value, amount, named(words, WORDS)], long)),
+        "Split each document into lower-case words",
+    )
+    bag = by_feature([_bag(text, dialect) for text in texts], column(WORDS))
+    bags = steps.add("bags", dialect.fence(select([*kept, amount, named(bag, TOKENS)], split)))
+    unit = sql("$amount / SQRT(GREATEST($size, 1))", amount=amount, size=dialect.size(column(TOKENS)))
+    scaled = named(by_feature([unit if text.feature.unit else amount for text in texts], amount), AMOUNT)
+    listed = dialect.unnest(bags, [*kept, scaled], {VALUE: column(TOKENS)}, outer=not dialect.materializes)
+    return steps.add("tokens", listed, "One row for each token")
+
+
+def _bag(text: Words, dialect: Dialect) -> Node:
+    words, feature = column(WORDS), text.feature
+    bag = reduce(dialect.concat, [words, *(dialect.grams(words, n) for n in range(2, (feature.ngrams or 1) + 1))])
+    if feature.event == "bernoulli":
+        # The extra token carries the evidence of all the absent words. A blank document gives none.
+        marked = dialect.concat(dialect.distinct(bag), dialect.array([DOCUMENT]))
+        return case([(sql("TRIM($text) <> ''", text=column(VALUE)), marked)], words)
+    return dialect.distinct(bag) if feature.presence else bag

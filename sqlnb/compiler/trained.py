@@ -1,0 +1,74 @@
+"""A trained model, as the compiler sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from sqlnb.compiler.smoothing import logprob_columns
+from sqlnb.compiler.terms import Level, Term, Words, terms_of
+from sqlnb.engines.dialect import Dialect
+from sqlnb.spec import Spec
+from sqlnb.syntax import Node, case, column, sql
+
+MAX_INLINE_CELLS = 4096  # in the table of one cross or one set of bins
+
+
+class Tables(NamedTuple):
+    counts: Node
+    priors: Node
+    logprobs: Node
+
+
+class Constant(NamedTuple):
+    """A row of the logprobs table that was read back."""
+
+    weight: float
+    logprobs: tuple[float, ...]
+
+
+Constants = Mapping[str, Mapping[str | None, Constant]]  # by feature, then by value
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    spec: Spec
+    dialect: Dialect
+    tables: Tables
+    # Small features are quicker to write into a query than to join. Without them, a query follows its tables.
+    constants: Constants = field(default_factory=dict)
+    plan: str | None = None  # "lookup" or "aggregate", to overrule the choice
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        return terms_of(self.spec)
+
+    @cached_property
+    def logprob_names(self) -> list[Node]:
+        return logprob_columns(self.spec, self.dialect)
+
+    def logprobs(self, alias: str | None = None) -> list[Node]:
+        """The logprobs table's column for each class."""
+        return [column(name, alias) for name in self.logprob_names]
+
+    @cached_property
+    def has_impossibles(self) -> bool:
+        return any(term.feature.alpha == 0 for term in self.terms)
+
+    def small_features(self) -> Node:
+        """The query for `constants`."""
+        levels = [term for term in self.terms if isinstance(term, Level)]
+        searched = [t.name for t in levels if len(t.keys) == 1 and not t.keys[0].labels]
+        texts = [term.name for term in self.terms if isinstance(term, Words)]
+        most = MAX_INLINE_CELLS
+        limit = case([(sql("feature IN ($names)", names=searched), self.dialect.max_inline)] if searched else [], most)
+        return sql(
+            """SELECT feature, value, weight, $logprobs FROM $table WHERE feature IN (
+                 SELECT feature FROM $table WHERE $wanted GROUP BY feature HAVING COUNT(*) <= $limit)""",
+            logprobs=self.logprobs(),
+            table=self.tables.logprobs,
+            wanted=sql("feature NOT IN ($texts)", texts=texts) if texts else True,
+            limit=limit,
+        )

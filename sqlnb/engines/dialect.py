@@ -1,0 +1,155 @@
+"""What the compiler needs to know about an engine's SQL. It needs no connection.
+
+sqlglot translates most SQL. The methods here are the rest: what it gets wrong, and where the fast shape differs.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from sqlglot import exp
+
+from sqlnb.source import ColumnType
+from sqlnb.syntax import Node, case, cast, column, literal, named, quoted, select, sql
+
+# Scripts written without spaces, where each character counts as a word: kana and Han.
+UNSPACED = "\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+# For engines with Unicode classes: one such character, or a run of other letters, marks and digits.
+WORD = rf"[{UNSPACED}]|[^\p{{C}}\p{{P}}\p{{S}}\p{{Z}}{UNSPACED}]+"
+
+
+class Dialect(ABC):
+    name: ClassVar[str]  # sqlglot's name for it, and ours
+    max_joins: ClassVar[int] = 24  # past this many lookups, planning costs more than the aggregate plan
+    max_inline: ClassVar[int] = 16  # the most categories that are quicker to search in a list than to join
+    max_columns: ClassVar[int] = 1500  # in one SELECT
+    rescans: ClassVar[bool] = False  # several narrow scans of a table beat one wide scan
+    materializes: ClassVar[bool] = False  # a MATERIALIZED step is computed once, so it may be read twice
+    keeps_order: ClassVar[bool] = False  # a source's rows have an order, which callers rely on
+    strict_floats: ClassVar[bool] = False  # underflow is an error
+
+    def render(self, query: Node, pretty: bool = False) -> str:
+        return str(query.sql(self.name, pretty=pretty, comments=pretty))
+
+    # Names
+
+    def fold(self, name: str) -> str:
+        """What the engine makes of a name that is written without quotes."""
+        return name
+
+    def user_column(self, name: str) -> Node:
+        """The identifier for a column that is named after the user's data."""
+        return quoted(name)
+
+    # Values
+
+    def try_cast(self, text: Node, to: str) -> Node:
+        """Text as another type, or NULL."""
+        return exp.TryCast(this=text, to=cast(None, to).to)
+
+    def number_text(self, number: Node) -> Node:
+        """A DOUBLE as the same text on every engine: 1 and 0.00001, never 1.0 or 1e-05."""
+        return sql(
+            """CASE WHEN ABS($x) >= 1e-12 AND ABS($x) < 1e18 OR $x = 0
+                    THEN RTRIM(RTRIM(CAST(CAST(CAST($x AS TEXT) AS DECIMAL(38, 18)) AS TEXT), '0'), '.')
+                    ELSE CAST($x AS TEXT) END""",
+            x=number,
+        )
+
+    def timestamp_text(self, moment: Node) -> Node:
+        return cast(moment, "TEXT")
+
+    def date_part(self, part: str, moment: Node) -> Node:
+        """The year, month (1 to 12), weekday (Monday is 1) or hour (0 to 23)."""
+        return cast(exp.Extract(this=exp.Var(this=part.upper().replace("WEEKDAY", "ISODOW")), expression=moment), "INT")
+
+    def split_part(self, text: Node, separator: str, number: int) -> Node:
+        return exp.SplitPart(this=text, delimiter=literal(separator), part_index=literal(number))
+
+    def same(self, left: Node, right: Node, blank: Any) -> Node:
+        """Equality under which NULL equals NULL, in a form that hash joins take. `blank` is any value of the type."""
+        return sql(
+            "COALESCE($a, $blank) = COALESCE($b, $blank) AND ($a IS NULL) = ($b IS NULL)", a=left, b=right, blank=blank
+        )
+
+    def by_type(self, value: Node, readings: Mapping[ColumnType, Node], expected: ColumnType) -> Node:
+        """How to read a column whose type isn't known when the SQL is written, given a reading for each type."""
+        return readings[expected]
+
+    @abstractmethod
+    def fail(self, message: Node, to: str) -> Node:
+        """An expression of type `to` that stops the query with the message."""
+
+    @abstractmethod
+    def hash(self, values: Sequence[Node]) -> Node:
+        """A well-mixed BIGINT from 0 to 2^62 that depends only on the values, any of which may be NULL."""
+
+    def approx_distinct(self, value: Node) -> Node:
+        return exp.ApproxDistinct(this=value)
+
+    # Arrays, which count from 1
+
+    def array(self, items: Sequence[Any]) -> Node:
+        return exp.Array(expressions=[literal(item) for item in items])
+
+    def position(self, value: Node, constants: Sequence[Any]) -> Node:
+        """Where the value stands among the constants, or NULL."""
+        return case(((constant, at) for at, constant in enumerate(constants, 1)), of=value)
+
+    def pick(self, position: Node, constants: Sequence[float]) -> Node:
+        """The constant at a position that is known to be in range."""
+        return case(enumerate(constants, 1), of=position)
+
+    def unnest(self, source: Node, carried: Sequence[Node], arrays: Mapping[str, Node], outer: bool = False) -> Node:
+        """One row for each position in the equally long arrays, beside the carried columns.
+
+        With `outer`, a row with an empty array stays; only a dialect that doesn't materialize is asked for that.
+        """
+        return select([*carried, *(named(exp.Explode(this=array), name) for name, array in arrays.items())], source)
+
+    def distinct(self, array: Node) -> Node:
+        return exp.ArrayDistinct(this=array)
+
+    def size(self, array: Node) -> Node:
+        return exp.ArraySize(this=array)
+
+    def concat(self, first: Node, second: Node) -> Node:
+        return exp.ArrayConcat(this=first, expressions=[second])
+
+    # Text
+
+    @abstractmethod
+    def words(self, text: Node) -> Node:
+        """The array of a document's words, composed (NFC) and in lower case, with İ as i and ς as σ."""
+
+    @abstractmethod
+    def grams(self, words: Node, length: int) -> Node:
+        """The array of runs of `length` words, joined by spaces. `words` is a column."""
+
+    @abstractmethod
+    def without_unspaced(self, text: Node) -> Node:
+        """The text less its UNSPACED characters."""
+
+    # Rows
+
+    def row_id(self, values: Sequence[Node]) -> Node:
+        """A value that tells rows apart. `values` are all the columns that decide a row's result."""
+        return sql("ROW_NUMBER() OVER ()")
+
+    def whole_row(self, alias: str) -> Node | None:
+        """A source's row as one value, or None to pass unknown columns on with `* EXCLUDE`."""
+        return None
+
+    def spread(self, name: str) -> Node:
+        """The columns of a `whole_row`."""
+        return column(exp.Star(), name)
+
+    def fence(self, query: Node) -> Node:
+        """Keep the planner from copying a step's expressions into each place that uses them."""
+        return query
+
+    def broadcast(self, query: Node, aliases: Sequence[str]) -> Node:
+        """Mark the model's side of a query's joins as the small one."""
+        return query

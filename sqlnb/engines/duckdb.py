@@ -1,0 +1,275 @@
+"""DuckDB: the embedded default, and the only engine that reads files and in-memory tables."""
+
+from __future__ import annotations
+
+import json
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Any
+
+import duckdb
+from sqlglot import exp
+
+from sqlnb.engines.dialect import UNSPACED, WORD, Dialect
+from sqlnb.engines.engine import Engine, Query, Row, create
+from sqlnb.errors import Error
+from sqlnb.files import File, is_file, open_file, write_file
+from sqlnb.names import Name
+from sqlnb.source import ColumnType, Source
+from sqlnb.syntax import PREFIX, Node, call, case, cast, identifier, sql, table
+
+TYPE_PATTERNS: dict[ColumnType, str] = {
+    "integer": "U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)",
+    "number": r"DOUBLE|FLOAT|DECIMAL\(.*\)",
+    "boolean": "BOOLEAN",
+    "date": "DATE",
+    "timestamp": r"TIMESTAMP[\w ]*",
+}
+
+
+class DuckDBDialect(Dialect):
+    name = "duckdb"
+    max_joins = 60
+    max_inline = 128
+    rescans = True
+    materializes = True
+    keeps_order = True
+
+    def render(self, query: Node, pretty: bool = False) -> str:
+        # Copying the tree first would double the cost of small jobs, and DuckDB's generator changes none of ours.
+        return str(query.sql(self.name, pretty=pretty, comments=pretty, copy=False))
+
+    def same(self, left: Node, right: Node, blank: Any) -> Node:
+        return exp.NullSafeEQ(this=left, expression=right)
+
+    def by_type(self, value: Node, readings: Mapping[ColumnType, Node], expected: ColumnType) -> Node:
+        # typeof() is folded when the query is planned, so only one reading is ever run.
+        branches = (
+            (call("regexp_full_match", call("typeof", value), TYPE_PATTERNS[kind]), reading)
+            for kind, reading in readings.items()
+            if kind != "text"
+        )
+        return case(branches, readings["text"])
+
+    def fail(self, message: Node, to: str) -> Node:
+        return cast(call("error", message), to)
+
+    def hash(self, values: Sequence[Node]) -> Node:
+        # hash(a, b) mixes poorly, so its result is hashed again.
+        return sql("CAST($hashed >> 2 AS BIGINT)", hashed=call("hash", call("hash", *values)))
+
+    def position(self, value: Node, constants: Sequence[Any]) -> Node:
+        return call("list_position", self.array(constants), value)
+
+    def pick(self, position: Node, constants: Sequence[float]) -> Node:
+        # One string is far quicker to write and to parse than a list of literals.
+        return call("list_extract", cast(repr([float(c) for c in constants]), "DOUBLE[]"), position)
+
+    def unnest(self, source: Node, carried: Sequence[Node], arrays: Mapping[str, Node], outer: bool = False) -> Node:
+        unnested = (exp.Alias(this=call("UNNEST", array), alias=identifier(name)) for name, array in arrays.items())
+        return sql("SELECT $columns FROM $source", columns=[*carried, *unnested], source=source)
+
+    def distinct(self, array: Node) -> Node:
+        return call("list_distinct", array)
+
+    def concat(self, first: Node, second: Node) -> Node:
+        return call("list_concat", first, second)
+
+    def words(self, text: Node) -> Node:
+        lowered = sql("REPLACE(LOWER(NFC_NORMALIZE($text)), 'ς', 'σ')", text=text)
+        return call("regexp_extract_all", lowered, WORD)
+
+    def grams(self, words: Node, length: int) -> Node:
+        at = exp.Var(this="sqlnb_at")
+        parts = [call("list_extract", words, sql("$at + $n", at=at, n=n)) for n in range(length)]
+        starts = call("range", 1, sql("$size + 2 - $length", size=self.size(words), length=length))
+        joined = exp.Lambda(this=call("concat_ws", " ", *parts), expressions=[at], colon=True)
+        return call("list_transform", starts, joined)
+
+    def without_unspaced(self, text: Node) -> Node:
+        return call("regexp_replace", text, f"[{UNSPACED}]", "", "g")
+
+
+class DuckDBEngine(Engine):
+    dialect = DuckDBDialect()
+    has_macros = True
+    _depth = 0  # of our own transaction blocks
+
+    def rows(self, query: Query) -> list[Row]:
+        with self.running(query) as text:
+            return list(self.con.execute(text).fetchall())
+
+    def batches(self, query: Query, size: int) -> Iterator[list[Row]]:
+        with self.running(query) as text:
+            self.con.execute(text)
+            yield from iter(lambda: self.con.fetchmany(size), [])
+
+    def describe(self, query: Query) -> list[tuple[str, str]]:
+        with self.running(query) as text:
+            relation = self.con.sql(text)
+            return [(name, _type_name(kind)) for name, kind in zip(relation.columns, relation.types, strict=True)]
+
+    def arrow(self, query: Query) -> Any:
+        with self.running(query) as text:
+            return self.con.sql(text).to_arrow_table()
+
+    def pandas(self, query: Query) -> Any:
+        with self.running(query) as text:
+            return self.con.execute(text).df()
+
+    def polars(self, query: Query) -> Any:
+        with self.running(query) as text:
+            return self.con.execute(text).pl()
+
+    def write(self, query: str, path: Any, inputs: Sequence[Any]) -> None:
+        with self.running(query) as text:
+            write_file(self.con, text, path, inputs)
+
+    def explain_failure(self, error: Exception) -> str:
+        if isinstance(error.__cause__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        message = super().explain_failure(error).removeprefix("Invalid Input Error: ")
+        if not self._depth:
+            try:
+                self.con.execute("SELECT 1")
+            except duckdb.Error as state:
+                if "aborted" in str(state):
+                    return f"{message} DuckDB has aborted your open transaction: roll it back."
+        return message
+
+    def in_transaction(self) -> bool:
+        # A failed BEGIN would abort the user's transaction. Outside one, each statement has its own number.
+        return not self._depth and self.rows("SELECT txid_current()") == self.rows("SELECT txid_current()")
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        if self._depth or self.in_transaction():
+            yield
+            return
+        self._depth += 1
+        try:
+            self.rows("BEGIN")
+            yield
+            self.rows("COMMIT")
+        except BaseException:
+            with suppress(duckdb.Error):  # a failed COMMIT has rolled back already
+                self.con.execute("ROLLBACK")
+            raise
+        finally:
+            self._depth -= 1
+
+    @contextmanager
+    def open(self, source: Any, types: Mapping[str, ColumnType] | None = None) -> Iterator[Source]:
+        if isinstance(source, File) or (not isinstance(source, Name) and is_file(source)):
+            with open_file(self.con, source if isinstance(source, File) else File(source), types) as file:
+                yield replace(file, sql_types=self.inspect(file.relation).sql_types)
+        elif isinstance(source, str | Name):
+            with super().open(source) as opened:
+                yield opened
+        else:
+            name = f"{PREFIX}frame_{secrets.token_hex(6)}"
+            try:
+                self.con.register(name, source)
+            except duckdb.Error as error:
+                raise Error(
+                    f"Cannot read this {type(source).__name__} ({self.explain_failure(error)}). A source is a table"
+                    " name, a SELECT, a file, a relation on this connection, or a pandas, Polars or Arrow table."
+                ) from error
+            try:
+                yield self.inspect(table(name), local=True)
+            finally:
+                with suppress(duckdb.Error):
+                    self.con.unregister(name)
+
+    def qualify(self, name: Name) -> Name:
+        if len(name.parts) == 3:
+            return name
+        catalog, schema, attached = self.rows(
+            sql(
+                """SELECT current_database(), current_schema(),
+                   (SELECT MIN(database_name) FROM duckdb_databases() WHERE LOWER(database_name) = LOWER($first))""",
+                first=name.parts[0],
+            )
+            if len(name.parts) == 2
+            else "SELECT current_database(), current_schema(), NULL"
+        )[0]
+        if attached:
+            return Name((attached, "main", name.last))
+        return Name((catalog, *(schema, *name.parts)[-2:]))
+
+    def locate(self, name: Name) -> Name | None:
+        found = self._entries(name.last)
+        candidates = [Name(("temp", "main", name.last))] if len(name.parts) == 1 else []
+        for candidate in [*candidates, self.qualify(name)]:
+            if _folded(candidate) in found:
+                return candidate
+        # The search path may reach further; if it doesn't, DuckDB's own message says where the table is.
+        return name if found and len(name.parts) < 3 else None
+
+    def kind(self, name: Name) -> str | None:
+        return self._entries(name.last).get(_folded(name))
+
+    def _entries(self, last: str) -> dict[tuple[str, ...], str]:
+        listing = """SELECT database_name, schema_name, table_name, 'table' FROM duckdb_tables()
+            WHERE LOWER(table_name) = LOWER($last)
+            UNION ALL SELECT database_name, schema_name, view_name, 'view' FROM duckdb_views()
+            WHERE LOWER(view_name) = LOWER($last)"""
+        return {_folded(Name(row[:3])): row[3] for row in self.rows(sql(listing, last=last))}
+
+    def view_definition(self, name: Name) -> str:
+        views = sql(
+            "SELECT database_name, schema_name, view_name, sql FROM duckdb_views() WHERE LOWER(view_name) = LOWER($v)",
+            v=name.last,
+        )
+        return "".join(row[3] for row in self.rows(views) if _folded(Name(row[:3])) == _folded(name))
+
+    def tables_with(self, column: str) -> list[Name]:
+        here = self.qualify(Name(("",))).parts
+        found = sql(
+            "SELECT database_name, schema_name, table_name FROM duckdb_columns() WHERE column_name = $c", c=column
+        )
+        return [Name(row[2:] if row[:2] == here[:2] else row[row[0] == here[0] :]) for row in self.rows(found)]
+
+    def is_temporary(self, name: Name) -> bool:
+        return name.parts[:-2] == ("temp",)
+
+    def seen_from(self, name: Name, view: Name) -> Name:
+        # A file's catalog is named by whoever attaches it.
+        return Name(name.parts[1:]) if len(name.parts) == 3 and name.parts[0] == view.parts[0] else name
+
+    def load_temporary(self, name: str, types: Mapping[str, str], rows: Sequence[Row]) -> None:
+        # One JSON text for each column is far quicker to bind than Python values are.
+        cells = (json.dumps([row[at] for row in rows]) for at in range(len(types)))
+        arrays = {
+            c: cast(cast(text, "JSON"), f"{kind}[]") for (c, kind), text in zip(types.items(), cells, strict=True)
+        }
+        self.create_temporary(name, self.dialect.unnest(sql("SELECT 1"), [], arrays))
+
+    def has_macro(self, name: Name) -> bool:
+        # duckdb_functions() takes tens of milliseconds, and looking the name up in a query can abort a transaction.
+        macros = """SELECT database_name, schema_name, function_name FROM duckdb_functions()
+            WHERE NOT internal AND LOWER(function_name) = LOWER($last)"""
+        return _folded(name) in {_folded(Name(row)) for row in self.rows(sql(macros, last=name.last))}
+
+    def set_macro(self, name: Name, parameter: str, query: str | None) -> None:
+        if query is None:
+            self.rows(exp.Command(this="DROP MACRO TABLE IF EXISTS", expression=self.text(name.node)))
+        else:
+            signature = exp.UserDefinedFunction(this=name.node, expressions=[identifier(parameter)], wrapped=True)
+            self.rows(create("MACRO", signature, "TABLE " + query, replace=True))
+
+
+def _folded(name: Name) -> tuple[str, ...]:
+    return tuple(part.lower() for part in name.parts)
+
+
+def _type_name(kind: Any) -> str:
+    if kind.id in ("varchar", "enum", "uuid", "null"):
+        return "TEXT"
+    return "TIMESTAMP" if kind.id.startswith("timestamp") else str(kind)
+
+
+DIALECT = DuckDBEngine.dialect
+ENGINE = DuckDBEngine

@@ -1,0 +1,299 @@
+"""PostgreSQL, through the user's psycopg 3 connection."""
+
+from __future__ import annotations
+
+import secrets
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from itertools import groupby
+from typing import Any
+
+from sqlglot import exp
+
+from sqlnb.engines.dialect import UNSPACED, Dialect
+from sqlnb.engines.engine import Engine, Query, Row
+from sqlnb.errors import Error
+from sqlnb.names import MAX_BYTES, Name
+from sqlnb.syntax import PREFIX, Node, call, case, cast, column, fill, literal, named, parse, quoted, select, table
+
+TYPES = {
+    **dict.fromkeys(("text", "varchar", "bpchar", "name", "uuid", "citext", "enum"), "TEXT"),
+    **dict.fromkeys(("timestamp", "timestamptz"), "TIMESTAMP"),
+    **{"int2": "SMALLINT", "int4": "INTEGER", "int8": "BIGINT", "float4": "FLOAT", "float8": "DOUBLE"},
+    **{"bool": "BOOLEAN", "date": "DATE", "numeric": "DECIMAL"},
+}
+# What CAST accepts, since PostgreSQL has no TRY_CAST.
+CASTABLE = {
+    "BIGINT": r"^[-+]?(\d{1,18}|[1-8]\d{18})$",
+    "DOUBLE": r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?[0-2]?\d{1,2})?|inf|infinity|nan)$",
+    "DATE": r"^\d{4}-\d\d?-\d\d?([ t].*)?$",
+    "TIMESTAMP": r"^\d{4}-\d\d?-\d\d?([ t].*)?$",
+}
+# Compiling our long sums costs far more than it saves, and our literals are written the standard way.
+SETTINGS = {"jit": "off", "standard_conforming_strings": "on", "datestyle": "ISO", "extra_float_digits": "1"}
+
+
+def pg(template: str, /, **holes: Any) -> Node:
+    """A template in PostgreSQL's own dialect, with `:holes`."""
+    return fill(parse(template, "postgres"), holes)
+
+
+class PostgresDialect(Dialect):
+    name = "postgres"
+    max_joins = 60
+    max_inline = 12
+    rescans = True
+    materializes = True
+    strict_floats = True
+
+    def fold(self, name: str) -> str:
+        return "".join(letter.lower() if letter.isascii() else letter for letter in name)
+
+    def try_cast(self, text: Node, to: str) -> Node:
+        return case([(pg(":text ~* :pattern", text=text, pattern=CASTABLE[to]), cast(text, to))])
+
+    def fail(self, message: Node, to: str) -> Node:
+        # Plain SQL can't raise, but a failed cast quotes its text. RANDOM() keeps the planner from trying it early.
+        return cast(pg(":message || CASE WHEN RANDOM() < 2 THEN '' END", message=message), to)
+
+    def hash(self, values: Sequence[Node]) -> Node:
+        text = cast(call("ROW", *values), "TEXT")
+        return pg(":hashed & 4611686018427387903", hashed=call("hashtextextended", text, 0))
+
+    def approx_distinct(self, value: Node) -> Node:
+        return pg("COUNT(DISTINCT :hashed)", hashed=call("hashtextextended", value, 0))
+
+    def pick(self, position: Node, constants: Sequence[float]) -> Node:
+        listed = "{" + ",".join(repr(float(constant)) for constant in constants) + "}"
+        return _element(cast(listed, "DOUBLE[]"), position)
+
+    def unnest(self, source: Node, carried: Sequence[Node], arrays: Mapping[str, Node], outer: bool = False) -> Node:
+        return select([*carried, *(named(call("UNNEST", array), name) for name, array in arrays.items())], source)
+
+    def distinct(self, array: Node) -> Node:
+        return call("ARRAY", pg("SELECT DISTINCT :each", each=call("UNNEST", array)))
+
+    def size(self, array: Node) -> Node:
+        return call("cardinality", array)
+
+    def concat(self, first: Node, second: Node) -> Node:
+        return call("array_cat", first, second)
+
+    def words(self, text: Node) -> Node:
+        composed = pg("REPLACE(:text, 'İ', 'i') COLLATE \"und-x-icu\"", text=call("normalize", text))
+        lowered = pg("REPLACE(LOWER(:text), 'ς', 'σ')", text=composed)
+        spaced = call("regexp_replace", lowered, f"[{UNSPACED}]", r" \& ", "g")
+        plain = call("regexp_replace", spaced, f"[^[:alnum:]{_marks_and_numerals()}]+", " ", "g")
+        return pg(':words COLLATE "default"', words=call("string_to_array", call("btrim", plain), " "))
+
+    def grams(self, words: Node, length: int) -> Node:
+        at = column(PREFIX + "at")
+        parts = [_element(words, pg(":at + :n", at=at, n=n)) for n in range(length)]
+        starts = call("generate_series", 1, pg(":size + 1 - :length", size=self.size(words), length=length))
+        return call("ARRAY", select([call("concat_ws", " ", *parts)], select([named(starts, at.name)])))
+
+    def without_unspaced(self, text: Node) -> Node:
+        return call("regexp_replace", text, f"[{UNSPACED}]", "", "g")
+
+    def whole_row(self, alias: str) -> Node:
+        return column(alias)
+
+    def spread(self, name: str) -> Node:
+        return exp.Dot(this=exp.Paren(this=column(name)), expression=exp.Star())
+
+    def fence(self, query: Node) -> Node:
+        return exp.Select(**query.args, offset=exp.Offset(expression=literal(0)))
+
+
+def _element(array: Node, position: Node) -> Node:
+    return exp.Bracket(this=exp.Paren(this=array), expressions=[position], offset=1)
+
+
+@cache
+def _marks_and_numerals() -> str:
+    """The word characters that [:alnum:] lacks, as the inside of a bracket expression."""
+
+    def wanted(code: int) -> bool:
+        return unicodedata.category(chr(code)) in ("Mn", "Mc", "Me", "Nl", "No")
+
+    runs = (list(codes) for keep, codes in groupby(range(0x20000), wanted) if keep)
+    return "".join(rf"\U{run[0]:08x}-\U{run[-1]:08x}" for run in runs)
+
+
+class PostgresEngine(Engine):
+    dialect = PostgresDialect()
+    isolates = False
+    _depth = 0  # of our own transaction blocks
+
+    @contextmanager
+    def _cursor(self, name: str = "") -> Iterator[Any]:
+        """A plain cursor, whatever factories the user set."""
+        import psycopg
+
+        plain = psycopg.rows.tuple_row
+        with self.transaction():
+            if name:
+                cursor: Any = psycopg.ServerCursor(self.con, name, row_factory=plain)
+            else:
+                cursor = psycopg.Cursor(self.con, row_factory=plain)
+            with cursor:
+                yield cursor
+
+    def rows(self, query: Query) -> list[Row]:
+        with self.running(query) as text, self._cursor() as cursor:
+            cursor.execute(text, prepare=False)
+            return list(cursor.fetchall()) if cursor.description else []
+
+    def batches(self, query: Query, size: int) -> Iterator[list[Row]]:
+        with self.running(query) as text, self._cursor(PREFIX + secrets.token_hex(6)) as cursor:
+            cursor.execute(text)
+            yield from iter(lambda: cursor.fetchmany(size), [])
+
+    def describe(self, query: Query) -> list[tuple[str, str]]:
+        with self.running(query) as text, self._cursor() as cursor:
+            columns = cursor.execute(f"SELECT * FROM ({text}) AS {PREFIX}q LIMIT 0", prepare=False).description
+            names = "SELECT oid, CASE typtype WHEN 'e' THEN 'enum' ELSE typname END FROM pg_type WHERE oid = ANY(%s)"
+            types = dict(cursor.execute(names, [list({c.type_code for c in columns})]).fetchall())
+        return [(c.name, _type_name(types[c.type_code], c.precision, c.scale)) for c in columns]
+
+    def explain_failure(self, error: Exception) -> str:
+        message = super().explain_failure(error)
+        if getattr(self.con, "broken", False):
+            return f"The connection to PostgreSQL was lost, so unfinished work is undone ({message})."
+        _, found, ours = message.partition(': "Column ')
+        return "Column " + ours.removesuffix('"') if found else message
+
+    def in_transaction(self) -> bool:
+        return not self._depth and self.con.info.transaction_status.name in ("INTRANS", "INERROR")
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        import psycopg
+
+        if self._depth:
+            yield
+            return
+        inside = self.in_transaction()
+        self._depth += 1
+        try:
+            # Inside the user's transaction this is a savepoint, so a failure costs them nothing.
+            with self.con.transaction():
+                before = self._set(SETTINGS)
+                yield
+                if inside:
+                    self._set(before)
+        except psycopg.Error as error:
+            raise Error(self.explain_failure(error)) from error
+        finally:
+            self._depth -= 1
+
+    def _set(self, settings: Mapping[str, str]) -> dict[str, str]:
+        """Change settings until the transaction ends, and return what they were."""
+        old = [call("current_setting", name) for name in settings]
+        (row,) = self.rows(select([*old, *(call("set_config", *setting, True) for setting in settings.items())]))
+        return dict(zip(settings, row, strict=False))
+
+    def lock(self, model: Name) -> None:
+        self.rows(select([call("pg_advisory_xact_lock", call("hashtextextended", PREFIX + str(model), 0))]))
+
+    def qualify(self, name: Name) -> Name:
+        database, schema = self.rows("SELECT current_database(), current_schema()")[0]
+        if name.parts[:-2] not in ((), (database,)):
+            raise Error(f"{name} is in another database than this connection's, {database!r}.")
+        if len(name.last.encode()) > MAX_BYTES:
+            raise Error(f"PostgreSQL would cut the name {name.last!r} at {MAX_BYTES} bytes. Choose a shorter one.")
+        if schema is None and len(name.parts) == 1:
+            raise Error(f"The search path holds no schema. Write {name} with one.")
+        return Name((schema, *name.parts)[-2:])
+
+    def _relation(self, name: Name) -> Row | None:
+        found = pg(
+            """SELECT nspname, relname, relkind, c.oid FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = relnamespace
+            WHERE c.oid = TO_REGCLASS(:name)""",
+            name=self.text(name.node),
+        )
+        return next(iter(self.rows(found)), None)
+
+    def locate(self, name: Name) -> Name | None:
+        return Name(found[:2]) if (found := self._relation(name)) else None
+
+    def kind(self, name: Name) -> str | None:
+        return ("view" if found[2] in "vf" else "table") if (found := self._relation(name)) else None
+
+    def view_definition(self, name: Name) -> str:
+        return str(self.rows(select([call("pg_get_viewdef", call("to_regclass", self.text(name.node)))]))[0][0])
+
+    def tables_with(self, column: str) -> list[Name]:
+        found = """SELECT NULLIF(table_schema, CURRENT_SCHEMA), table_name FROM information_schema.columns
+            WHERE column_name = :name"""
+        return [Name(tuple(filter(None, row))) for row in self.rows(pg(found, name=column))]
+
+    def is_temporary(self, name: Name) -> bool:
+        return name.parts[0].startswith("pg_temp")
+
+    def create(self, kind: str, name: Name, query: Query, replace: bool = False) -> None:
+        if not replace or self.kind(name) is None:
+            super().create(kind, name, query)
+        elif kind == "TABLE":
+            # The query may read the table that it replaces.
+            draft = name.sibling(PREFIX + secrets.token_hex(6))
+            super().create(kind, draft, query)
+            self.drop(kind, name)
+            self.rows(
+                exp.Alter(this=draft.node, kind="TABLE", actions=[exp.AlterRename(this=table(quoted(name.last)))])
+            )
+        else:
+            # Replacing keeps the view's grants and dependants, but may only add columns at the end.
+            old = self.describe(select([exp.Star()], name.node))
+            if self.describe(query)[: len(old)] != old:
+                self.drop(kind, name)
+            super().create(kind, name, query, replace=True)
+
+    def create_temporary(self, name: str, query: Query) -> None:
+        super().create_temporary(name, query)
+        self._analyze(table(name))
+
+    def load_temporary(self, name: str, types: Mapping[str, str], rows: Sequence[Row]) -> None:
+        empty = select((named(cast(None, kind), c) for c, kind in types.items()), where=literal(False))
+        super().create_temporary(name, empty)
+        with self.running(f"COPY {name} FROM STDIN") as text, self._cursor() as cursor, cursor.copy(text) as copy:
+            for row in rows:
+                copy.write_row(row)
+        self._analyze(table(name))
+
+    def publish(self, tables: Mapping[Name, Node], views: Mapping[Name, str], old: str | None, new: str) -> None:
+        """The tables are refilled, not replaced, so that readers never wait, and grants and users' views stay."""
+        surplus = []
+        for name, query in tables.items():
+            if old is None or self.kind(name) is None:
+                self.create("TABLE", name, query)
+            else:
+                surplus += [(name, gone) for gone in self._refill(name, query)]
+            self._analyze(name.node)
+        super().publish({}, views, old, new)
+        for name, gone in surplus:
+            self.rows(f"ALTER TABLE {self.text(name.node)} DROP COLUMN {self.text(quoted(gone))}")
+
+    def _refill(self, name: Name, query: Node) -> list[str]:
+        """Returns the columns that are no longer used: those of classes that the model has lost."""
+        had, has = (dict(self.describe(q)) for q in (select([exp.Star()], name.node), query))
+        for new in (c for c in has if c not in had):
+            self.rows(f"ALTER TABLE {self.text(name.node)} ADD COLUMN {self.text(quoted(new))} DOUBLE PRECISION")
+        self.rows(exp.Delete(this=name.node))
+        self.rows(exp.Insert(this=exp.Schema(this=name.node, expressions=list(map(quoted, has))), expression=query))
+        return [c for c in had if c not in has]
+
+    def _analyze(self, relation: Node) -> None:
+        self.rows(exp.Analyze(this=relation))
+
+
+def _type_name(name: str, precision: int | None, scale: int | None) -> str:
+    if name == "numeric" and precision and precision <= 38:
+        return f"DECIMAL({precision},{scale or 0})"
+    return TYPES.get(name, name)
+
+
+DIALECT = PostgresEngine.dialect
+ENGINE = PostgresEngine

@@ -1,0 +1,225 @@
+"""The kinds of feature. A setting left at None is sqlnb's to choose; in a model's spec, all are settled."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from itertools import pairwise
+from numbers import Integral, Real
+from typing import Any
+
+from sqlnb.errors import Error
+
+EVENTS = ("multinomial", "bernoulli", "complement")
+DATE_PARTS = ("year", "month", "weekday", "hour")
+CROSS = " × "
+MAX_BINS = 1000
+MAX_NGRAMS = 5
+
+
+def check_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise Error(f"{name} must be a finite number, not {value!r}.")
+    if not low <= float(value) <= high:
+        raise Error(f"{name} must be {f'from {low} to {high}' if high < math.inf else f'{low} or more'}, not {value}.")
+    return float(value)
+
+
+def check_whole(name: str, value: Any, low: int, high: float = math.inf) -> int:
+    if not isinstance(value, Integral):
+        raise Error(f"{name} must be a whole number, not {value!r}.")
+    return int(check_number(name, value, low, high))
+
+
+def check_choice(name: str, value: Any, choices: Sequence[Any]) -> None:
+    if value is not None and value not in choices:
+        raise Error(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def _listed(name: str, values: Any) -> tuple[Any, ...]:
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise Error(f"{name} must be a list, not {values!r}.")
+    return tuple(values)
+
+
+@dataclass(frozen=True)
+class Feature:
+    _: KW_ONLY
+    weight: float | None = None  # multiplies the feature's evidence
+    alpha: float | None = None  # Lidstone smoothing: the count added to every cell
+
+    def __post_init__(self) -> None:
+        self._check_amounts("weight", "alpha")
+        for column in self.reads:
+            if not isinstance(column, str):
+                raise Error(f"{type(self).__name__} takes column names, not {column!r}.")
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        """The source columns that the feature reads."""
+        return (self.column,)  # type: ignore[attr-defined]
+
+    @property
+    def name(self) -> str:
+        return self.reads[0]
+
+    def _set(self, setting: str, value: Any) -> None:
+        object.__setattr__(self, setting, value)
+
+    def _check_amounts(self, *settings: str) -> None:
+        for setting in settings:
+            if (value := getattr(self, setting)) is not None:
+                self._set(setting, check_number(setting, value, 0))
+
+    def _check_switches(self, *settings: str) -> None:
+        for setting in settings:
+            check_choice(setting, getattr(self, setting), (True, False))
+
+
+@dataclass(frozen=True)
+class Discrete(Feature):
+    """A feature that puts each row in one of its levels."""
+
+    _: KW_ONLY
+    missing: bool | None = None  # NULL is a level of its own, rather than no evidence
+    shrink: bool | None = None  # share `alpha` out by class size, so that a rare level says little
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check_switches("missing", "shrink")
+
+
+@dataclass(frozen=True)
+class Categorical(Discrete):
+    """Each distinct value is a level. With `part`, each year, month, weekday or hour of a date is."""
+
+    column: str
+    _: KW_ONLY
+    part: str | None = None
+    levels: int | None = field(default=None, compare=False, repr=False)  # roughly how many; only shapes the SQL
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("part", self.part, DATE_PARTS)
+        if self.levels is not None:
+            self._set("levels", check_whole("levels", self.levels, 0))
+
+    @property
+    def name(self) -> str:
+        return f"{self.column} ({self.part})" if self.part else self.column
+
+
+@dataclass(frozen=True)
+class Bernoulli(Discrete):
+    """True or false, 1 or 0."""
+
+    column: str
+
+
+@dataclass(frozen=True)
+class Binned(Discrete):
+    """A number, cut into `bins` quantiles or at `edges`. A value on an edge belongs to the bin above it."""
+
+    column: str
+    bins: int | None = None
+    edges: Sequence[float] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.bins is not None and self.edges is not None:
+            raise Error(f"Binned({self.column!r}) takes bins or edges, not both.")
+        if self.bins is not None:
+            self._set("bins", check_whole("bins", self.bins, 2, MAX_BINS))
+        if self.edges is not None:
+            edges = tuple(check_number("An edge", edge) for edge in _listed("edges", self.edges))
+            if len(edges) >= MAX_BINS or any(low >= high for low, high in pairwise(edges)):
+                raise Error(f"The edges of {self.column!r} must rise strictly, and make at most {MAX_BINS} bins.")
+            self._set("edges", edges)
+
+
+@dataclass(frozen=True, init=False)
+class Cross(Discrete):
+    """Each combination of the parts' levels is a level. A part is a column name or a discrete feature."""
+
+    parts: tuple[Any, ...]
+
+    def __init__(self, *parts: str | Discrete, **settings: Any) -> None:
+        self._set("parts", tuple(settings.pop("parts", parts)))
+        Discrete.__init__(self, **settings)
+
+    def __post_init__(self) -> None:
+        if len(self.parts) < 2 or not all(isinstance(p, str | Categorical | Bernoulli | Binned) for p in self.parts):
+            raise Error("Cross takes two or more column names or Categorical, Bernoulli or Binned features.")
+        super().__post_init__()
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        return tuple(part if isinstance(part, str) else part.column for part in self.parts)
+
+    @property
+    def name(self) -> str:
+        return CROSS.join(part if isinstance(part, str) else part.name for part in self.parts)
+
+
+@dataclass(frozen=True)
+class Gaussian(Feature):
+    """A number with a normal distribution in each class."""
+
+    column: str
+    _: KW_ONLY
+    origin: float | None = None  # subtracted first, so that numbers such as 1e12 + 1 keep their last digits
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.origin is not None:
+            self._set("origin", check_number("origin", self.origin))
+
+
+@dataclass(frozen=True)
+class Text(Feature):
+    """Raw text, as a bag of words and of runs of up to `ngrams` words."""
+
+    column: str
+    event: str | None = None
+    ngrams: int | None = None
+    _: KW_ONLY
+    presence: bool | None = None  # count a token once per document
+    unit: bool | None = None  # scale each document to unit length
+    focus: float | None = None  # how far to mute the tokens that all classes share
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("event", self.event, EVENTS)
+        self._check_switches("presence", "unit")
+        self._check_amounts("focus")
+        if self.ngrams is not None:
+            self._set("ngrams", check_whole("ngrams", self.ngrams, 1, MAX_NGRAMS))
+
+
+@dataclass(frozen=True)
+class Counts(Feature):
+    """Columns that each count one thing, such as a word or a kind of purchase."""
+
+    columns: Sequence[str]
+    event: str | None = None
+
+    def __post_init__(self) -> None:
+        self._set("columns", _listed("The columns of Counts", self.columns))
+        super().__post_init__()
+        check_choice("event", self.event, EVENTS)
+        if not self.columns or len(set(self.columns)) < len(self.columns):
+            raise Error("Counts takes one or more columns, each once.")
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        return tuple(self.columns)
+
+    @property
+    def name(self) -> str:
+        return "counts of " + ", ".join([*self.columns[:3], "..."][: len(self.columns)])
+
+
+KINDS: dict[str, type[Feature]] = {
+    kind.__name__.lower(): kind for kind in (Categorical, Bernoulli, Binned, Cross, Gaussian, Text, Counts)
+}

@@ -1,0 +1,173 @@
+"""The model object: what users do with a trained model."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from sqlnb import maintenance, training
+from sqlnb.classes import class_totals
+from sqlnb.compiler.queries import Request
+from sqlnb.decisions import Rule, labelled_costs
+from sqlnb.engines import engine_for
+from sqlnb.errors import Error
+from sqlnb.features import check_whole
+from sqlnb.result import Result
+from sqlnb.scratch import Scratch, working
+from sqlnb.spec import Spec
+from sqlnb.storage.named import NamedStore
+from sqlnb.storage.store import Revision, Store, TemporaryStore
+from sqlnb.summary import UNCOMMITTED, Summary
+from sqlnb.syntax import Node
+
+MAX_REASONS = 100
+
+
+class Model:
+    """Made by `sqlnb.fit` and `sqlnb.load`. A stored model follows changes that others make to it."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._engine = store, store.engine
+        self._uncommitted = False
+
+    @classmethod
+    def at(cls, con: Any, name: str | None) -> Model:
+        engine = engine_for(con)
+        return cls(TemporaryStore(engine) if name is None else NamedStore(engine, name))
+
+    @property
+    def name(self) -> str | None:
+        return self._store.name.last if self._store.name else None
+
+    @property
+    def spec(self) -> Spec:
+        return self._store.current().spec
+
+    @property
+    def classes(self) -> list[Any]:
+        """Sorted, in the target's own type."""
+        return list(self.spec.classes)
+
+    # Decide and explain
+
+    def predict(self, source: Any, keep: Sequence[str] | None = None, **options: Any) -> Result:
+        """The kept columns (default: all), then `prediction` and `confidence`.
+
+        threshold=p predicts the positive class from that probability up. costs={actual: {predicted: cost}} picks the
+        answer of least expected cost. abstain_below=p gives NULL when less sure. reasons=n adds n reason columns.
+        """
+        return self._predictions(source, keep, False, **options)
+
+    def predict_proba(self, source: Any, keep: Sequence[str] | None = None, **options: Any) -> Result:
+        """As `predict`, then one `prob_<class>` column for each class."""
+        return self._predictions(source, keep, True, **options)
+
+    def explain(self, source: Any, keep: Sequence[str] | None = None) -> Result:
+        """Each row's contributions, which add up to the log-odds of its prediction against the runner-up."""
+        return self._result("explanations", source, keep=_listed(keep))
+
+    # Maintain
+
+    def update(self, source: Any) -> Model:
+        """Add rows, as if they had been there in training."""
+        return self._recount(source, maintenance.added)
+
+    def forget(self, source: Any) -> Model:
+        """Remove rows that the model was trained on."""
+        return self._recount(source, maintenance.subtracted)
+
+    def merge(self, other: Model) -> Model:
+        """Add the counts of another model of the same spec, which stays as it is."""
+        if not isinstance(other, Model):
+            raise Error(f"merge takes a model, not a {type(other).__name__}. Use sqlnb.load(con, name) to get one.")
+
+        def combine(model: Revision, scratch: Scratch) -> Node:
+            theirs = other._store.current()
+            maintenance.check_mergeable(model.spec, theirs.spec)
+            return maintenance.added(model, maintenance.counts_on(self._engine, theirs, scratch), scratch)
+
+        return self._change(combine)
+
+    def copy_to(self, con: Any, name: str | None = None, replace: bool = False) -> Model:
+        """The same model on another connection or engine, or under another name."""
+        model, copy = self._store.current(), Model.at(con, name)
+        return copy._write(lambda scratch: (model.spec, maintenance.counts_on(copy._engine, model, scratch)), replace)
+
+    def drop(self) -> None:
+        """Remove the model's tables, and the macro and saved views that can't work without them."""
+        with self._engine.transaction():
+            self._store.drop()
+
+    # See
+
+    def summary(self) -> str:
+        return str(self._summary())
+
+    def __repr__(self) -> str:
+        try:
+            return self.summary()
+        except Error as error:
+            return f"<sqlnb model: {error}>"
+
+    def _repr_html_(self) -> str:
+        return self._summary().html()
+
+    def _summary(self) -> Summary:
+        model = self._store.current()
+        totals = class_totals(self._engine, model.spec, model.tables.counts)
+        return Summary(self.name, model.spec, totals, self._uncommitted and self._engine.in_transaction())
+
+    def _result(self, query: str, source: Any, **options: Any) -> Result:
+        return Result(self._store, Request(query, options), source)
+
+    def _predictions(
+        self,
+        source: Any,
+        keep: Sequence[str] | None,
+        proba: bool,
+        *,
+        threshold: float | None = None,
+        costs: Any = None,
+        abstain_below: float | None = None,
+        reasons: int | None = None,
+    ) -> Result:
+        options: dict[str, Any] = {"keep": _listed(keep), "proba": proba}
+        if reasons:
+            options["reasons"] = check_whole("reasons", reasons, 0, MAX_REASONS)
+        if threshold is not None or costs is not None or abstain_below is not None:
+            rule = Rule.of(spec := self.spec, threshold, costs, abstain_below)
+            options |= {"threshold": rule.threshold, "abstain_below": rule.abstain_below}
+            options["costs"] = None if costs is None else labelled_costs(spec, costs)
+        return self._result("predictions", source, **options)
+
+    def _recount(self, source: Any, combine: Callable[[Revision, Node, Scratch], Node]) -> Model:
+        with self._engine.open(source, self.spec.types) as rows:
+            return self._change(
+                lambda model, scratch: combine(model, training.count(self._engine, rows, model.spec, scratch), scratch)
+            )
+
+    def _change(self, new_counts: Callable[[Revision, Scratch], Node]) -> Model:
+        def build(scratch: Scratch) -> tuple[Spec, Node]:
+            model = self._store.current()
+            counts = new_counts(model, scratch)
+            return training.recount(self._engine, model.spec, counts), counts
+
+        return self._write(build, replace=True)
+
+    def _write(self, build: Callable[[Scratch], tuple[Spec, Node]], replace: bool) -> Model:
+        """Every change goes this way: build a spec and counts aside, then put them in place at once."""
+        with working(self._engine) as scratch:
+            self._store.claim(replace)
+            spec, counts = build(scratch)
+            self._store.save(
+                Revision(self._engine, spec, training.derive(self._engine, spec, counts, scratch)), scratch
+            )
+        self._uncommitted = scratch.inside_transaction
+        if self._uncommitted and self.name:
+            warnings.warn(UNCOMMITTED, stacklevel=3)
+        return self
+
+
+def _listed(keep: Sequence[str] | None) -> list[str] | None:
+    return None if keep is None else [keep] if isinstance(keep, str) else list(keep)

@@ -1,0 +1,195 @@
+"""The spec: every decision about a model, apart from its counts."""
+
+from __future__ import annotations
+
+import datetime
+import hashlib
+import json
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from decimal import Decimal
+from functools import cached_property
+from pathlib import Path
+from typing import Any, get_args
+
+from sqlnb.errors import Error
+from sqlnb.features import KINDS, Binned, Cross, Feature, check_choice, check_number
+from sqlnb.source import ColumnType, column_type
+
+FORMAT_VERSION = 1
+MAX_FEATURES = 5000
+MAX_CLASSES = 1000
+TARGET_TYPES = re.compile(
+    r"TEXT|BOOLEAN|DATE|TIMESTAMP|(TINY|SMALL|BIG)INT|INTEGER|FLOAT|DOUBLE|DECIMAL\(\d\d?,\d\d?\)"
+)
+
+# What the textbook model does where the user set nothing.
+TEXTBOOK = {
+    "weight": 1.0,
+    "alpha": 1.0,
+    "missing": False,
+    "shrink": False,
+    "origin": 0.0,
+    "event": "multinomial",
+    "ngrams": 1,
+    "presence": False,
+    "unit": False,
+    "focus": 0.0,
+}
+
+
+def settled(feature: Feature) -> Feature:
+    """The feature with the textbook's value for each setting that is still open."""
+    open_settings = {name: value for name, value in TEXTBOOK.items() if getattr(feature, name, ...) is None}
+    return replace(feature, **open_settings) if open_settings else feature  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A class is named here by its label: its value as text, as in the `class` column of the model tables."""
+
+    target: str
+    target_type: str  # the SQL type of `prediction`
+    types: Mapping[str, ColumnType]  # of every column that training reads
+    features: tuple[Feature, ...]
+    weight: str | None = None
+    labels: tuple[str, ...] = ()
+    positive: str | None = None
+    priors: Mapping[str, float] | None = None  # the user's; None follows the counts
+    use_prior: bool = True  # the textbook complement model has none
+    offsets: Mapping[str, float] = field(default_factory=dict)  # learned, and added to the log priors
+    tuned: bool = False
+    left_out: Mapping[str, str] = field(default_factory=dict, compare=False)  # column: why
+    notes: tuple[str, ...] = field(default=(), compare=False)  # for the summary, such as a possible leak
+
+    def value(self, label: str) -> Any:
+        """A class in the target's own type."""
+        parsers: dict[str, Callable[[str], Any]] = {
+            "integer": int,
+            "number": Decimal if self.target_type.startswith("DECIMAL") else float,
+            "boolean": lambda text: bool(("false", "true").index(text)),
+            "date": datetime.date.fromisoformat,
+            "timestamp": datetime.datetime.fromisoformat,
+        }
+        return parsers.get(self.types[self.target], str)(label)
+
+    @cached_property
+    def classes(self) -> tuple[Any, ...]:
+        return tuple(self.value(label) for label in self.labels)
+
+    def label(self, value: Any, what: str) -> str:
+        """The label of a class that the user named, in the target's type or as text."""
+        for label, known in zip(self.labels, self.classes, strict=True):
+            if known == value or str(value) in (label, str(known)):
+                return label
+        raise Error(f"{what} names {value!r}, which is not a class. The classes are {list(self.classes[:20])}.")
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Differs between two specs whose scoring queries could not read each other's tables."""
+        return _digest([self.labels, sorted(self.types.items()), repr(self.features)])
+
+    def to_json(self) -> str:
+        """Readable text, with one line for each feature."""
+        content: dict[str, Any] = {"format_version": FORMAT_VERSION} | {
+            f.name: getattr(self, f.name) for f in fields(self)
+        }
+        content["features"] = [_plain(feature) for feature in self.features]
+        content["checksum"] = _digest(content)
+        lines = {name: json.dumps(value, ensure_ascii=False) for name, value in content.items()}
+        features = (json.dumps(feature, ensure_ascii=False) for feature in content["features"])
+        lines["features"] = "[\n    " + ",\n    ".join(features) + "\n  ]"
+        return "{\n" + ",\n".join(f'  "{name}": {line}' for name, line in lines.items()) + "\n}\n"
+
+    __str__ = to_json
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Spec:
+        try:
+            content = json.loads(text)
+            check_format(content["format_version"])
+            checksum = content.pop("checksum", None)
+            intact = checksum in (None, _digest(content))
+            del content["format_version"]
+            content["features"] = tuple(settled(_feature(feature)) for feature in content["features"])
+            content |= {name: tuple(value) for name, value in content.items() if isinstance(value, list)}
+            spec = cls(**content)
+            spec._check()
+        except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
+            raise Error(f"The spec is damaged ({type(error).__name__}: {error}). Restore it, or fit again.") from error
+        if not intact:
+            raise Error('The spec was edited after it was saved. If the edit is meant, delete its "checksum" entry.')
+        return spec
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        from sqlnb.files import atomic_path
+
+        with atomic_path(path) as draft:
+            Path(draft).write_text(self.to_json(), encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Spec:
+        try:
+            return cls.from_json(Path(path).read_bytes())
+        except OSError as error:
+            raise Error(f"Cannot read the spec {os.fspath(path)!r}: {error.strerror}.") from error
+
+    def _check(self) -> None:
+        """Nothing in a spec is trusted: only names, numbers and words from fixed lists get past here."""
+        if not TARGET_TYPES.fullmatch(self.target_type) or column_type(self.target_type) != self.types[self.target]:
+            raise ValueError(f"target_type is {self.target_type!r}")
+        for kind in self.types.values():
+            check_choice("A column's type", kind, get_args(ColumnType))
+        parts = [part for f in self.features for part in (f.parts if isinstance(f, Cross) else [f])]
+        if not parts or any(isinstance(p, str) or (isinstance(p, Binned) and p.edges is None) for p in parts):
+            raise ValueError("it has no features, or one that is not settled")
+        read = [column for feature in self.features for column in feature.reads]
+        if unknown := {*read, self.weight or self.target} - set(self.types):
+            raise ValueError(f"no type is given for {sorted(unknown)}")
+        if not all(isinstance(text, str) for text in (*self.labels, *self.notes, *self.left_out.values())):
+            raise ValueError("labels and notes must be text")
+        if len(self.labels) < 2 or list(self.classes) != sorted(set(self.classes)):
+            raise ValueError("labels must be two or more, distinct and sorted")
+        check_choice("positive", self.positive, self.labels)
+        check_choice("use_prior", self.use_prior, (True, False))
+        for offset in self.offsets.values():
+            check_number("An offset", offset)
+        for prior in (self.priors or {}).values():
+            check_number("A prior", prior, 0, 1)
+
+
+def as_spec(spec: Spec | str | os.PathLike[str]) -> Spec:
+    """A spec from itself, its text or its file."""
+    if isinstance(spec, Spec):
+        return spec
+    if not isinstance(spec, str | os.PathLike):
+        raise Error(f"spec must be a model's .spec, its text or its file, not a {type(spec).__name__}.")
+    return Spec.from_json(spec) if isinstance(spec, str) and spec.lstrip().startswith("{") else Spec.load(spec)
+
+
+def check_format(version: Any) -> None:
+    if version != FORMAT_VERSION:
+        advice = "Upgrade sqlnb" if isinstance(version, int) and version > FORMAT_VERSION else "It is damaged"
+        raise Error(f"This model has format version {version!r}, but this sqlnb reads {FORMAT_VERSION}. {advice}.")
+
+
+def _digest(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def _plain(feature: Feature) -> dict[str, Any]:
+    ordered = sorted(fields(feature), key=lambda setting: setting.kw_only is True)
+    settings = {f.name: getattr(feature, f.name) for f in ordered if getattr(feature, f.name) is not None}
+    if isinstance(feature, Cross):
+        settings["parts"] = [_plain(part) for part in feature.parts]
+    return {"kind": type(feature).__name__.lower()} | settings
+
+
+def _feature(plain: dict[str, Any]) -> Feature:
+    check_choice("A feature's kind", plain["kind"], list(KINDS))
+    settings = {name: value for name, value in plain.items() if name != "kind"}
+    if "parts" in settings:
+        settings["parts"] = [_feature(part) for part in settings["parts"]]
+    return KINDS[plain["kind"]](**settings)

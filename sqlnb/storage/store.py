@@ -1,0 +1,113 @@
+"""What every home of a model offers, and the simplest one: temporary tables."""
+
+from __future__ import annotations
+
+import json
+import secrets
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from sqlnb.compiler.queries import Request
+from sqlnb.compiler.trained import Constant, Tables, Trained
+from sqlnb.engines.engine import Engine
+from sqlnb.errors import Error
+from sqlnb.names import Name
+from sqlnb.scratch import Scratch
+from sqlnb.source import Source
+from sqlnb.spec import Spec
+from sqlnb.syntax import PREFIX, table
+
+MAX_CACHED_QUERIES = 32
+
+
+@dataclass
+class Revision:
+    """One state of a model. Any change makes a new one."""
+
+    engine: Engine
+    spec: Spec
+    tables: Tables
+    id: str = field(default_factory=lambda: secrets.token_hex(6))
+    _texts: dict[Any, str] = field(default_factory=dict)
+
+    @cached_property
+    def trained(self) -> Trained:
+        """For the compiler, with the small features' numbers read back."""
+        model = Trained(self.spec, self.engine.dialect, self.tables)
+        constants: dict[str, dict[str | None, Constant]] = {}
+        for feature, value, weight, *logprobs in self.engine.rows(model.small_features()):
+            constants.setdefault(feature, {})[value] = Constant(weight, tuple(logprobs))
+        # Sorted, so that one model always gives one query.
+        ordered = {name: dict(sorted(rows.items(), key=lambda row: row[0] or "")) for name, rows in constants.items()}
+        return replace(model, constants=ordered)
+
+    def text(self, request: Request, source: Source | None, ordered: bool) -> str:
+        """The query's SQL. Sources with the same columns share all of it but their own name."""
+        if source is None or source.parsers:
+            return self.engine.text(request.compile(self.trained, source, ordered))
+        slot = f"{PREFIX}slot_{self.id}"
+        key = (request.query, json.dumps(request.options), tuple((source.types or {}).items()), ordered)
+        if key not in self._texts:
+            if len(self._texts) >= MAX_CACHED_QUERIES:
+                self._texts.clear()
+            query = request.compile(self.trained, replace(source, relation=table(slot)), ordered)
+            self._texts[key] = self.engine.text(query)
+        return self._texts[key].replace(slot, self.engine.text(source.relation))
+
+
+class Store(ABC):
+    name: Name | None = None
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+
+    @abstractmethod
+    def current(self) -> Revision:
+        """The model as it is now."""
+
+    @abstractmethod
+    def claim(self, replace: bool) -> None:
+        """Check that the model may be written, and keep other writers off it until the transaction ends."""
+
+    @abstractmethod
+    def save(self, revision: Revision, scratch: Scratch) -> None:
+        """Make this the model. Its tables are scratch tables."""
+
+    @abstractmethod
+    def save_view(self, name: Name, request: Request, source: Source | None, replace: bool) -> None: ...
+
+    @abstractmethod
+    def drop(self) -> None: ...
+
+    def owns(self, name: Name) -> bool:
+        return False
+
+
+class TemporaryStore(Store):
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
+        self._revision: Revision | None = None
+
+    def current(self) -> Revision:
+        if self._revision is None:
+            raise Error("This model has been dropped. Fit it again.")
+        return self._revision
+
+    def claim(self, replace: bool) -> None:
+        """Nobody else can reach a temporary model."""
+
+    def save(self, revision: Revision, scratch: Scratch) -> None:
+        scratch.keep(*revision.tables)
+        if self._revision is not None:
+            scratch.adopt(*self._revision.tables)
+        scratch.on_commit.append(lambda: setattr(self, "_revision", revision))
+
+    def save_view(self, name: Name, request: Request, source: Source | None, replace: bool) -> None:
+        raise Error("A view would outlive this temporary model. Fit it with name=, or use to_table().")
+
+    def drop(self) -> None:
+        for temporary in self.current().tables:
+            self.engine.drop_temporary(temporary.name)
+        self._revision = None

@@ -1,0 +1,90 @@
+"""Saved views. A model remembers its own and writes them again when it changes, so that they follow it."""
+
+from __future__ import annotations
+
+import re
+import secrets
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from sqlglot import exp
+
+from sqlnb.compiler.queries import QUERIES, Request
+from sqlnb.compiler.trained import Tables, Trained
+from sqlnb.engines.engine import Engine
+from sqlnb.errors import Error
+from sqlnb.names import Name
+from sqlnb.source import Source
+from sqlnb.syntax import PREFIX, aliased, select
+
+
+@dataclass(frozen=True)
+class SavedView:
+    """Holds names and options only. A source that is a query becomes a view too, so a model never stores SQL."""
+
+    name: Name
+    request: Request
+    source: Name | None
+    token: str  # marks the view as this one, and not a later one of the same name
+
+    @classmethod
+    def create(
+        cls, engine: Engine, name: Name, request: Request, source: Source | None, model: Trained, replace: bool
+    ) -> SavedView:
+        token, table = secrets.token_hex(6), None
+        if source is not None and isinstance(source.relation, exp.Table) and not source.local:
+            table = Name.of(source.relation)
+        if source is not None and (source.local or (table and engine.is_temporary(table))):
+            raise Error("A view would outlive this source, a file or a temporary or in-memory table. Use to_table().")
+        if source is not None and table is None:
+            table = name.sibling(f"{PREFIX}source_{token}")
+            engine.create("VIEW", table, select([exp.Star()], source.relation))
+        view = cls(name, request, table, token)
+        engine.create("VIEW", name, view._definition(engine, model), replace)
+        return view
+
+    def exists(self, engine: Engine) -> bool:
+        return engine.kind(self.name) == "view" and self._mark in engine.view_definition(self.name)
+
+    def renewed(self, engine: Engine, model: Trained) -> str:
+        try:
+            return self._definition(engine, model)
+        except (Error, TypeError) as error:
+            raise Error(
+                f"The view {self.name.last!r} could not follow this change, so drop it first. {error}"
+            ) from error
+
+    def drop(self, engine: Engine) -> None:
+        if self.exists(engine):
+            engine.drop("VIEW", self.name)
+        if self.source is not None and self.source.last == f"{PREFIX}source_{self.token}":
+            engine.drop("VIEW", self.source)
+
+    def plain(self, engine: Engine, model: Name) -> dict[str, Any]:
+        """Names are as seen from the model, so that they hold when its database is attached under another."""
+        name, source = (name and engine.seen_from(name, model).parts for name in (self.name, self.source))
+        return {"name": name, "source": source, "token": self.token, **asdict(self.request)}
+
+    @classmethod
+    def of(cls, plain: dict[str, Any], model: Name) -> SavedView:
+        def full(parts: list[str]) -> Name:
+            return Name((*model.parts[: max(len(model.parts) - len(parts), 0)], *map(str, parts)))
+
+        if plain["query"] not in QUERIES or not re.fullmatch("[0-9a-f]+", plain["token"]):
+            raise ValueError(plain)
+        request = Request(plain["query"], dict(plain["options"]))
+        return cls(full(plain["name"]), request, plain["source"] and full(plain["source"]), plain["token"])
+
+    @property
+    def _mark(self) -> str:
+        return f"{PREFIX}view_{self.token}"
+
+    def _definition(self, engine: Engine, model: Trained) -> str:
+        source = None
+        if self.source is not None:
+            if engine.locate(self.source) is None:
+                raise Error(f"Its source, {self.source.last!r}, is gone.")
+            source = replace(engine.inspect(self.source.node), relation=engine.seen_from(self.source, self.name).node)
+        tables = Tables(*(engine.seen_from(Name.of(table), self.name).node for table in model.tables))
+        query = self.request.compile(replace(model, tables=tables), source)
+        return engine.text(select([exp.Star()], aliased(query, self._mark)))

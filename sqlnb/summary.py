@@ -1,0 +1,85 @@
+"""A model in words: what was chosen, what was left out, and why."""
+
+from __future__ import annotations
+
+import html
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlnb.classes import Totals
+from sqlnb.compiler.terms import terms_of
+from sqlnb.display import harmless, html_table, text_table
+from sqlnb.features import Binned, Counts, Feature, Text
+from sqlnb.spec import Spec
+
+SHOWN_FEATURES, SHOWN_NAMES = 60, 12
+HEADINGS = ("feature", "kind", "weight")
+
+
+@dataclass(frozen=True)
+class Summary:
+    name: str | None
+    spec: Spec
+    totals: Totals
+    uncommitted: bool = False
+
+    def __str__(self) -> str:
+        table = text_table(HEADINGS, self._features(), SHOWN_FEATURES)
+        return "\n".join([*map(harmless, self._head()), "", table, "", *map(harmless, self._notes())]).rstrip()
+
+    def html(self) -> str:
+        head, notes = (
+            "".join(f"<p>{html.escape(line)}</p>" for line in lines) for lines in (self._head(), self._notes())
+        )
+        return head + html_table(HEADINGS, self._features(), SHOWN_FEATURES) + notes
+
+    def _head(self) -> list[str]:
+        spec = self.spec
+        total = sum(self.totals[label][0] for label in spec.labels)
+        classes = [
+            f"{label} ({self.totals[label][0] / total:.1%}{', positive' * (label == spec.positive)})"
+            for label in spec.labels
+        ]
+        model = f"Model {self.name}" if self.name else "Temporary model"
+        rows = f"{sum(self.totals[label][1] for label in spec.labels):,} rows"
+        weighted = f", weighted by {spec.weight}" if spec.weight else ""
+        return [
+            f"{model} predicts {spec.target} ({'tuned' if spec.tuned else 'textbook'} Naive Bayes).",
+            f"Trained on {rows}{weighted}, with {len(spec.features):,} features.",
+            f"Classes: {_some(classes)}.",
+        ]
+
+    def _features(self) -> list[tuple[str, str, float | None]]:
+        terms = sorted(terms_of(self.spec), key=lambda term: -(term.feature.weight or 0))
+        return [(term.name, _describe(term.feature), float(f"{term.feature.weight:.3g}")) for term in terms]
+
+    def _notes(self) -> list[str]:
+        by_reason = defaultdict(list)
+        for column, why in self.spec.left_out.items():
+            by_reason[why].append(column)
+        notes = [f"Left out {_some(columns)}: {why}." for why, columns in by_reason.items()]
+        if None in self.totals:
+            notes.append(f"Left out {self.totals[None][1]:,} rows whose {self.spec.target} is NULL.")
+        if self.spec.priors is not None:
+            notes.append(f"Priors as given: {_some([f'{k} {prior:g}' for k, prior in self.spec.priors.items()])}.")
+        notes += self.spec.notes
+        if self.uncommitted:
+            notes.append(UNCOMMITTED)
+        return notes
+
+
+UNCOMMITTED = "The model is uncommitted: it was written inside your open transaction, and is kept only if you commit."
+
+
+def _describe(feature: Feature) -> str:
+    kind = type(feature).__name__.lower()
+    if isinstance(feature, Binned):
+        return f"{kind}, {len(feature.edges or ()) + 1} bins"
+    if isinstance(feature, Text) and feature.ngrams != 1:
+        return f"{kind}, {feature.event}, up to {feature.ngrams} words"
+    return f"{kind}, {feature.event}" if isinstance(feature, Text | Counts) else kind
+
+
+def _some(items: Sequence[str]) -> str:
+    return ", ".join(items[:SHOWN_NAMES]) + f" and {len(items) - SHOWN_NAMES:,} more" * (len(items) > SHOWN_NAMES)

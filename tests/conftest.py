@@ -1,0 +1,71 @@
+"""One suite for every engine. DuckDB always runs; `--engines duckdb,postgres,spark` adds the others.
+
+An engine that is asked for and absent is a failure, never a skip.
+"""
+
+import pytest
+from databases import DuckDB, Postgres, Spark, postgres_server, spark_session
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=15, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--engines", default="duckdb", help="comma-separated: duckdb, postgres, spark")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "engines(*names): the only engines that a test with `db` runs on")
+
+
+def pytest_generate_tests(metafunc):
+    if "db" in metafunc.fixturenames:
+        only = metafunc.definition.get_closest_marker("engines")
+        asked = metafunc.config.getoption("engines").split(",")
+        metafunc.parametrize("db", [name for name in asked if not only or name in only.args], indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    """Leave out the tests for engines that weren't asked for. A test without `db` counts as DuckDB's."""
+    with_duckdb = "duckdb" in config.getoption("engines")
+
+    def wanted(item):
+        return isinstance(item.callspec.params["db"], str) if "db" in item.fixturenames else with_duckdb
+
+    items[:] = filter(wanted, items)
+
+
+@pytest.fixture(scope="session")
+def postgres_url():
+    with postgres_server() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def spark():
+    with spark_session() as session:
+        yield session
+
+
+@pytest.fixture
+def db(request):
+    """An empty database on each engine."""
+    if request.param == "postgres":
+        database = Postgres(request.getfixturevalue("postgres_url"))
+    elif request.param == "spark":
+        database = Spark(request.getfixturevalue("spark"))
+    else:
+        database = DuckDB()
+    yield database
+    database.close()
+
+
+@pytest.fixture
+def duck():
+    """An empty DuckDB, as the reference for `db` or for what only DuckDB does."""
+    database = DuckDB()
+    yield database
+    database.close()

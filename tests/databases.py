@@ -1,0 +1,185 @@
+"""Real engines for the tests and benchmarks, all on this machine, behind one small interface."""
+
+import datetime
+import decimal
+import glob
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager
+
+import duckdb
+import numpy as np
+
+TYPES = {
+    bool: "BOOLEAN",
+    int: "BIGINT",
+    float: "DOUBLE",
+    str: "TEXT",
+    datetime.datetime: "TIMESTAMP",
+    datetime.date: "DATE",
+    decimal.Decimal: "DECIMAL(18,4)",
+}
+
+
+class Database:
+    name: str
+    spelling = {}  # noqa: RUF012
+
+    def quote(self, name):
+        return '"' + name.replace('"', '""') + '"'
+
+    def table(self, name, columns, types=None):
+        """Create a table from {column: values}. A column's type is that of its first value, unless `types` has it."""
+        columns = {c: [v.item() if isinstance(v, np.generic) else v for v in values] for c, values in columns.items()}
+        kinds = {c: TYPES[type(next((v for v in values if v is not None), ""))] for c, values in columns.items()}
+        kinds |= types or {}
+        schema = ", ".join(f"{self.quote(c)} {self.spelling.get(kind, kind)}" for c, kind in kinds.items())
+        self.sql(f"DROP TABLE IF EXISTS {self.quote(name)}")
+        self._load(self.quote(name), schema, columns)
+        return name
+
+
+class DuckDB(Database):
+    name = "duckdb"
+
+    def __init__(self, path=":memory:"):
+        self.con = duckdb.connect(path)
+
+    def sql(self, text):
+        return self.con.execute(text).fetchall()
+
+    def _load(self, name, schema, columns):
+        import pyarrow
+
+        self.sql(f"CREATE TABLE {name} ({schema})")
+        self.con.register(
+            "loading", pyarrow.table(list(columns.values()), names=[f"c{i}" for i in range(len(columns))])
+        )
+        self.sql(f"INSERT INTO {name} FROM loading")
+        self.con.unregister("loading")
+
+    def objects(self):
+        """The names of all tables and views, temporary ones too."""
+        return sorted(name for (name,) in self.sql("SELECT table_name FROM information_schema.tables"))
+
+    def close(self):
+        self.con.close()
+
+
+class Postgres(Database):
+    name = "postgres"
+    spelling = {"DOUBLE": "DOUBLE PRECISION", "FLOAT": "REAL"}  # noqa: RUF012
+
+    def __init__(self, server):
+        import psycopg
+
+        self.schema = "test_" + secrets.token_hex(4)
+        self.url = f"{server}?options=-csearch_path%3D{self.schema}"
+        self.con = psycopg.connect(self.url, autocommit=True)
+        self.sql(f"CREATE SCHEMA {self.schema}")
+
+    def sql(self, text):
+        cursor = self.con.execute(text)
+        return cursor.fetchall() if cursor.description else []
+
+    def _load(self, name, schema, columns):
+        self.sql(f"CREATE TABLE {name} ({schema})")
+        with self.con.cursor().copy(f"COPY {name} FROM STDIN") as copy:
+            for row in zip(*columns.values(), strict=True):
+                copy.write_row(row)
+
+    def objects(self):
+        mine = "relnamespace IN (current_schema()::regnamespace, pg_my_temp_schema()) AND relkind IN ('r', 'v')"
+        return sorted(name for (name,) in self.sql(f"SELECT relname FROM pg_class WHERE {mine}"))
+
+    def close(self):
+        self.con.close()
+
+
+class Spark(Database):
+    name = "spark"
+    spelling = {"TEXT": "STRING"}  # noqa: RUF012
+
+    def __init__(self, session):
+        self.con, self.schema = session, "test_" + secrets.token_hex(4)
+        self.sql(f"CREATE SCHEMA {self.schema}")
+        self.sql(f"USE {self.schema}")
+
+    def quote(self, name):
+        return "`" + name.replace("`", "``") + "`"
+
+    def sql(self, text):
+        return [tuple(row) for row in self.con.sql(text).collect()]
+
+    def _load(self, name, schema, columns):
+        self.con.createDataFrame(list(zip(*columns.values(), strict=True)), schema).write.saveAsTable(name)
+
+    def objects(self):
+        return sorted(row[1] for row in self.sql("SHOW TABLES"))
+
+    def close(self):
+        self.sql(f"DROP SCHEMA {self.schema} CASCADE")
+        self.sql("USE default")
+        for row in self.sql("SHOW VIEWS"):
+            self.con.catalog.dropTempView(row[1])
+
+
+@contextmanager
+def postgres_server(*settings):
+    """A throwaway cluster on loopback. Its user owns a database but is no superuser."""
+    found = [*sorted(glob.glob("/usr/lib/postgresql/*/bin/initdb"), reverse=True), shutil.which("initdb")]
+    if not found[0]:
+        raise RuntimeError("PostgreSQL's initdb is not installed")
+    programs, folder = os.path.dirname(found[0]), tempfile.mkdtemp(prefix="sqlnb-postgres-")
+    user = "nobody" if os.geteuid() == 0 else None  # initdb refuses root
+    if user:
+        shutil.chown(folder, user)
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+
+    def run(program, *arguments):
+        subprocess.run([f"{programs}/{program}", *arguments], user=user, cwd=folder, check=True, capture_output=True)
+
+    run("initdb", "-D", "data", "-U", "admin", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
+    options = f"-p {port} -h 127.0.0.1 -k {folder} " + " ".join(f"-c {s}" for s in settings or ["fsync=off"])
+    run("pg_ctl", "-D", "data", "-l", "log", "-o", options, "-w", "start")
+    try:
+        statements = ["-c", "CREATE ROLE analyst LOGIN", "-c", "CREATE DATABASE work OWNER analyst"]
+        run("psql", "-h", "127.0.0.1", "-p", str(port), "-U", "admin", "postgres", *statements)
+        yield f"postgresql://analyst@127.0.0.1:{port}/work"
+    finally:
+        run("pg_ctl", "-D", "data", "-m", "immediate", "stop")
+        shutil.rmtree(folder)
+
+
+@contextmanager
+def spark_session(master="local[1]", **settings):
+    import sys
+
+    import pyspark
+    from pyspark.sql import SparkSession
+
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable, SPARK_SCALA_VERSION="2.13")
+    os.environ["SPARK_HOME"] = os.path.dirname(pyspark.__file__)
+    with tempfile.TemporaryDirectory(prefix="sqlnb-spark-") as folder:
+        builder = SparkSession.builder.master(master)
+        defaults = {
+            "spark.driver.host": "127.0.0.1",
+            "spark.driver.bindAddress": "127.0.0.1",
+            "spark.driver.memory": "4g",
+            "spark.ui.enabled": "false",
+            "spark.ui.showConsoleProgress": "false",
+            "spark.sql.shuffle.partitions": "2",
+            "spark.sql.warehouse.dir": folder,
+        }
+        session = builder.config(map=defaults | settings).getOrCreate()
+        session.sparkContext.setLogLevel("OFF")
+        try:
+            yield session
+        finally:
+            session.stop()

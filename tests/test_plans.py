@@ -1,0 +1,37 @@
+"""Every plan and every engine gives the same probabilities."""
+
+import numpy as np
+import pytest
+from samples import every_kind, mixed, probabilities, textbook, with_plan
+
+import sqlnb
+
+
+@pytest.mark.parametrize("alpha", [1, 0])
+def test_all_plans_agree_with_duckdb(db, duck, alpha):
+    for database in (db, duck):
+        database.table("train", mixed())
+        database.table("new", mixed(40, seed=1))
+    reference = textbook(duck, "train", features=every_kind(), alpha=alpha)
+    expected = probabilities(with_plan(reference, "aggregate"), "new")
+    assert np.allclose(expected.sum(axis=1), 1) and len(np.unique(expected)) > 5
+    model = sqlnb.fit(db.con, "train", spec=reference.spec, name="m")
+    for plan, constants in [(None, True), ("lookup", False), ("aggregate", True)]:
+        found = probabilities(with_plan(model, plan, constants), "new")
+        np.testing.assert_allclose(found, expected, atol=1e-9, err_msg=f"{plan}, constants={constants}")
+
+
+def test_inference_agrees_with_duckdb(db, duck):
+    for database in (db, duck):
+        database.table("train", mixed())
+    features = [sqlnb.Binned("age", bins=4), ...]
+    ours, reference = (textbook(database, "train", features=features) for database in (db, duck))
+    assert ours.spec == reference.spec
+    assert ours.summary() == reference.summary()
+    assert len(ours.explain("train").fetchall()) == len(reference.explain("train").fetchall())
+    assert (
+        sorted(ours.predict("train", ["id"], reasons=2).fetchall())[0][3:]
+        == (reference.predict("train", ["id"], reasons=2).fetchall()[0][3:])
+    )
+    ours.update("train").forget("train")
+    np.testing.assert_allclose(probabilities(ours, "train"), probabilities(reference, "train"), atol=1e-9)
