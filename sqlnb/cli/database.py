@@ -1,0 +1,96 @@
+"""Open the database that `--db` names, for one command."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any, Literal
+from urllib.parse import unquote
+
+from sqlnb.errors import Error
+
+# "scratch" reads the database if there is one, and otherwise works in memory.
+Access = Literal["read", "write", "create", "scratch"]
+
+_PASSWORD = re.compile(r"(?:://[^\s:/]*:(?=.*@)|password=)(.*(?=@)|[^&\s]*)")
+
+
+@contextmanager
+def connected(db: str, access: Access) -> Iterator[Any]:
+    if re.match("postgres(ql)?://", db):
+        with closing(_postgres(db)) as con:
+            yield con
+        return
+    if "://" in db or "password=" in db:  # not echoed, as it may hold a password
+        raise Error("--db takes the path of a DuckDB file or a URL that starts with postgresql://.")
+    path = Path(db).expanduser()
+    new = db != ":memory:" and not os.path.exists(path)
+    if new and access in ("read", "write"):
+        raise Error(f"There is no database {db}. Name yours with --db, or train a model first with `sqlnb fit`.")
+    if db == ":memory:" or (new and access == "scratch"):
+        with closing(_duckdb(":memory:", read_only=False)) as con:
+            yield con
+        return
+    with closing(_duckdb(str(path.absolute()), read_only=access in ("read", "scratch"))) as con:
+        try:
+            yield con
+        except BaseException:
+            if new:
+                _remove_if_empty(con, path)
+            raise
+
+
+def _duckdb(path: str, read_only: bool) -> Any:
+    import duckdb
+
+    # DuckDB would open a data file as a view in memory, and the model would be lost on exit.
+    if os.path.isfile(path) and not _is_duckdb(path):
+        raise Error(f"{path} is not a DuckDB database. --db says where models are kept; data files go in SOURCE.")
+    try:
+        con = duckdb.connect(path, read_only=read_only)
+    except duckdb.Error as error:
+        if re.search("set lock|another process", str(error)):
+            holder = re.search(r"PID \d+", str(error))
+            raise Error(
+                f"{path} is locked by another process{f' ({holder[0]})' if holder else ''}. DuckDB allows one writer "
+                "or many readers: close the other program, or wait until it ends."
+            ) from error
+        raise Error(f"{path} can't be opened: {error}") from error
+    con.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")  # we draw it ourselves
+    return con
+
+
+def _is_duckdb(path: str) -> bool:
+    with open(path, "rb") as file:
+        return file.read(12)[8:] == b"DUCK"
+
+
+def _remove_if_empty(con: Any, path: Path) -> None:
+    """A failed command leaves no database behind, unless it got as far as storing a model."""
+    with suppress(Exception):
+        if not con.execute("SELECT 1 FROM duckdb_tables() WHERE NOT temporary").fetchall():
+            con.close()
+            path.unlink()
+
+
+def _postgres(url: str) -> Any:
+    try:
+        import psycopg
+    except ImportError:
+        raise Error("PostgreSQL needs psycopg: pip install 'psycopg[binary]'.") from None
+    try:
+        return psycopg.connect(url, autocommit=True)
+    except (psycopg.Error, UnicodeError) as error:
+        # A password with an unescaped @ or / is taken apart, and any piece of it may be quoted back as the host.
+        cause = str(error).strip().splitlines()[0]
+        for password in _PASSWORD.findall(url):
+            for piece in sorted(re.findall(r"\w+", f"{password} {unquote(password)}"), key=len, reverse=True):
+                cause = re.sub(rf"\b{piece}\b", "***", cause)
+        raise Error(f"Can't connect to PostgreSQL: {cause}") from None
+
+
+def without_passwords(text: str) -> str:
+    return _PASSWORD.sub(lambda found: found[0].removesuffix(found[1]) + "***", text)

@@ -1,0 +1,103 @@
+"""The arguments that commands share. Each group reaches its command as one value."""
+
+from __future__ import annotations
+
+import csv
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+import sqlnb
+
+Decorator = Callable[[Any], Any]
+
+
+def together(*decorators: Decorator) -> Decorator:
+    return lambda command: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), command)
+
+
+def gathered(name: str, build: Callable[..., Any], *decorators: Decorator) -> Decorator:
+    """Add click's parameters, and pass the command `name=build(...)` in their place."""
+
+    def decorate(command: Any) -> Any:
+        @functools.wraps(command)
+        def wrapper(**given: Any) -> Any:
+            value = build(**{parameter.name: given.pop(parameter.name) for parameter in own})
+            return command(**given, **{name: value})
+
+        earlier = len(getattr(wrapper, "__click_params__", ()))
+        own = together(*decorators)(wrapper).__click_params__[earlier:]
+        return wrapper
+
+    return decorate
+
+
+def split(text: str) -> list[str]:
+    """Names with commas between them. One that holds a comma goes in double quotes."""
+    return next(csv.reader([text], skipinitialspace=True), [])
+
+
+def columns(*flags: str, help: str) -> Decorator:
+    """An option that takes a list of columns, and may be repeated. It is None if it isn't given."""
+
+    def listed(ctx: click.Context, parameter: click.Parameter, given: Sequence[str]) -> list[str] | None:
+        return [name for text in given for name in split(text)] if given else None
+
+    return click.option(*flags, metavar="COLS", multiple=True, callback=listed, help=help)
+
+
+def numbers_by(text: str, flag: str, shape: str) -> tuple[str, float]:
+    key, _, number = text.rpartition("=")
+    try:
+        if key:
+            return key, float(number)
+    except ValueError:
+        pass
+    raise click.BadParameter(f"write {shape}, not {text!r}", param_hint=flag)
+
+
+model = click.argument("name")
+db = click.option(
+    "--db",
+    default="sqlnb.duckdb",
+    show_default=True,
+    envvar="SQLNB_DB",
+    show_envvar=True,
+    metavar="FILE_OR_URL",
+    help="A DuckDB file, or postgresql://user@host/database.",
+)
+keep = columns("--keep", help="The input columns to pass on; '' for none.  [default: all]")
+
+
+def _source(source: str, **options: Any) -> Any:
+    from sqlnb.files import is_file
+
+    given = {name: value for name, value in options.items() if value not in (None, ())}
+    if is_file(source):
+        return sqlnb.File(source, **given)
+    if given:
+        flag = "--" + next(iter(given)).replace("_", "-")
+        raise click.UsageError(
+            f"{flag} is for files, but {source[:60]!r} is read as a table or query. For a file, write its path"
+        )
+    return source
+
+
+source = gathered(
+    "source",
+    _source,
+    click.argument("source"),
+    click.option("--delimiter", metavar="CHAR", help="File: the character between fields, or 'tab'."),
+    click.option("--quote", metavar="CHAR", help="File: the character around fields; '' for none."),
+    click.option("--encoding", metavar="NAME", help="File: needed unless it is Unicode or Windows-1252."),
+    click.option("--skip", type=click.IntRange(0), metavar="N", help="File: the number of rows above the table."),
+    click.option("--header/--no-header", default=None, help="File: whether the first row holds names."),
+    columns("--names", help="File: names for columns that have no header."),
+    click.option("--sheet", metavar="NAME", help="File: a workbook's sheet, by name or position."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="File: the decimal mark."),
+    click.option("--date-format", metavar="FORMAT", help="File: how dates are written, such as %d/%m/%Y."),
+    click.option("--missing", multiple=True, metavar="TEXT", help="File: what stands for no value. Repeatable."),
+    columns("--as-text", help="File: columns that are text, whatever they look like."),
+)

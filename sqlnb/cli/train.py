@@ -1,0 +1,42 @@
+"""The command that makes a model."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+import sqlnb
+from sqlnb.cli import options
+from sqlnb.cli.database import connected
+from sqlnb.cli.settings import settings
+from sqlnb.cli.terminal import note, progress, say
+
+
+@click.command()
+@click.option("-n", "--name", help="Store the model under this name. Without one it is only tried out.")
+@options.db
+@click.option("--replace", is_flag=True, help="Replace a stored model of that name.")
+@settings
+@click.option("--spec", metavar="FILE", help="Take every decision from a saved spec, and only count the rows.")
+@options.source
+def fit(source: Any, name: str | None, db: str, replace: bool, settings: dict[str, Any], spec: str | None) -> None:
+    """Train a model on the rows of SOURCE.
+
+    Prints what was chosen and what was left out. Each column's kind is inferred unless an option gives it.
+
+    \b
+      sqlnb fit customers.csv --target churned --name churn
+      sqlnb fit tickets --db shop.duckdb -t team -n router --text body --exclude agent
+    """
+    if spec is None and "target" not in settings:
+        raise click.UsageError("Name the column to predict with --target")
+    with connected(db, "scratch" if name is None else "create") as con:
+        with progress("Training", con):
+            model = sqlnb.fit(con, source, name=name, replace=replace, spec=spec and sqlnb.Spec.load(spec), **settings)
+        say(model.summary())
+    if name is None:
+        note("The model was not stored. To keep it, add --name NAME.")
+
+
+COMMANDS = [fit]
