@@ -62,6 +62,6 @@ WORKLOADS = {
     "classes": Workload("1M rows, 12 text columns, 40 classes", 1_000_000, 40, SPREAD[2:14]),
     "wide": Workload("200,000 rows, 400 text columns, 2 classes", 200_000, 2, SPREAD[2:12] * 40),
     "mixed": Workload(
-        "4M rows, 20 mixed columns, 2 classes", 4_000_000, 2, SPREAD[:16:2] + (7, 40), 10, interacts=True
+        "4M rows, 20 mixed columns, 2 classes", 4_000_000, 2, (*SPREAD[:16:2], 7, 40), 10, interacts=True
     ),
 }

@@ -146,6 +146,11 @@ def named(value: Any, name: str | Node) -> Node:
     return exp.Alias(this=literal(value), alias=identifier(name))
 
 
+def from_item(relation: Node) -> Node:
+    """A table as it is, or a query in brackets."""
+    return relation if isinstance(relation, exp.Table | exp.Subquery) else exp.Subquery(this=relation)
+
+
 def aliased(relation: Node, alias: str) -> Node:
     """A table or query as an item of FROM."""
     name = exp.TableAlias(this=identifier(alias)) if alias else None

@@ -117,11 +117,11 @@ class DuckDBEngine(Engine):
 
     def pandas(self, query: Query) -> Any:
         with self.running(query) as text:
-            return self.con.execute(text).df()
+            return self.con.sql(text).df()
 
     def polars(self, query: Query) -> Any:
         with self.running(query) as text:
-            return self.con.execute(text).pl()
+            return self.con.sql(text).pl()
 
     def write(self, query: str, path: Any, inputs: Sequence[Any]) -> None:
         with self.running(query) as text:
@@ -164,7 +164,8 @@ class DuckDBEngine(Engine):
     def open(self, source: Any, types: Mapping[str, ColumnType] | None = None) -> Iterator[Source]:
         if isinstance(source, File) or (not isinstance(source, Name) and is_file(source)):
             with open_file(self.con, source if isinstance(source, File) else File(source), types) as file:
-                yield replace(file, sql_types=self.inspect(file.relation).sql_types)
+                stored = self.inspect(file.relation)
+                yield replace(file, types=file.types or stored.types, sql_types=stored.sql_types)
         elif isinstance(source, str | Name):
             with super().open(source) as opened:
                 yield opened

@@ -17,7 +17,7 @@ from sqlnb.names import Name
 from sqlnb.scratch import Scratch
 from sqlnb.source import Source
 from sqlnb.spec import Spec
-from sqlnb.syntax import PREFIX, table
+from sqlnb.syntax import PREFIX, from_item, table
 
 MAX_CACHED_QUERIES = 32
 
@@ -54,7 +54,7 @@ class Revision:
                 self._texts.clear()
             query = request.compile(self.trained, replace(source, relation=table(slot)), ordered)
             self._texts[key] = self.engine.text(query)
-        return self._texts[key].replace(slot, self.engine.text(source.relation))
+        return self._texts[key].replace(slot, self.engine.text(from_item(source.relation)))
 
 
 class Store(ABC):
