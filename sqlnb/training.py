@@ -10,7 +10,7 @@ from sqlnb.compiler import counts, smoothing
 from sqlnb.compiler.trained import Tables
 from sqlnb.engines.engine import Engine
 from sqlnb.errors import Error
-from sqlnb.features import check_number
+from sqlnb.features import Cross, check_number
 from sqlnb.inspection.draft import Wishes, draft
 from sqlnb.scratch import Scratch
 from sqlnb.source import Source
@@ -49,7 +49,8 @@ def learn(engine: Engine, source: Source, settings: Settings, scratch: Scratch) 
     from sqlnb.tuning import tune  # NumPy is slow to import
 
     with_labels, _ = counted(replace(spec, features=()))
-    spec = tune(engine, source, replace(with_labels, features=spec.features), scratch)
+    named = {f.reads[0] for f in wishes.features if not isinstance(f, str | Cross)}
+    spec = tune(engine, source, replace(with_labels, features=spec.features), scratch, named, alpha)
     spec = replace(spec, features=tuple(map(settled, spec.features)), tuned=True)
     read = {spec.target, spec.weight, *(column for feature in spec.features for column in feature.reads)}
     return counted(replace(spec, types={name: kind for name, kind in spec.types.items() if name in read}))

@@ -1,0 +1,119 @@
+"""The search for crosses: combinations of columns whose cells explain the mistakes that the model still makes."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from sqlnb.features import Cross, Discrete
+from sqlnb.syntax import Steps, step
+from sqlnb.tuning.candidates import Candidate, shrunk
+from sqlnb.tuning.entries import cells, terms_for
+from sqlnb.tuning.evidence import Slot
+from sqlnb.tuning.weights import Weights
+
+ROUNDS, PER_ROUND, PER_COLUMN = 4, 16, 5
+MOST_PARTS, CROSS_STEMS, PART_STEMS = 44, 10, 6
+MOST_ENTRIES, MOST_MISTAKES = 16_000_000, 8000  # bound one round's work
+STRENGTH = 1.5
+COST = 5.0  # the log-likelihood that a cross must earn for each unit of weight
+# Among a thousand crosses some will look good by chance. One must stand out by this many standard deviations,
+# or else promise this share of the whole loss.
+SIGNIFICANT, DECISIVE = 3.5, 0.1
+
+Parts = tuple[Discrete, ...]
+
+
+class Search:
+    """Each round tries stems, which are single parts or the best crosses so far, with one more part."""
+
+    def __init__(self, weights: Weights, candidates: Sequence[Candidate], alpha: float | None, toll: float) -> None:
+        self.weights, self.sample, self.candidates, self.alpha, self.toll = (
+            weights,
+            weights.sample,
+            candidates,
+            alpha,
+            toll,
+        )
+        self.tried = {frozenset(f.parts) for slot in weights.slots for f in slot.features if isinstance(f, Cross)}
+        self.promise: dict[Discrete, float] | None = None  # of each part's best pair that is still untried
+
+    def run(self) -> None:
+        for _ in range(ROUNDS):
+            if not (crosses := self._choose()):
+                break
+            self.weights.add([Slot((cross,), cost=COST + self.toll) for cross in crosses])
+            self.weights.fit(steps=4)
+
+    def _choose(self) -> list[Cross]:
+        ranked = self._rank(self._parts())
+        chosen: list[Cross] = []
+        uses: Counter[str] = Counter()
+        self.promise = {}
+        for gain, parts in ranked:
+            cross = Cross(*parts, alpha=self.alpha)
+            if frozenset(parts) in self.tried:
+                continue
+            if len(chosen) < PER_ROUND and all(uses[name] < PER_COLUMN for name in cross.reads):
+                chosen.append(shrunk(self.sample, cross, STRENGTH))
+                uses.update(cross.reads)
+                self.tried.add(frozenset(parts))
+            elif len(parts) == 2:
+                self.promise.setdefault(parts[0], gain)
+        return chosen
+
+    def _parts(self) -> list[Discrete]:
+        """The parts of the columns that matter most, with a column's second form some way behind its first."""
+        importance: dict[str, float] = Counter()
+        for slot, value in zip(self.weights.slots, self.weights.importance, strict=True):
+            for name in slot.features[0].reads if len(slot.features) == 1 else ():
+                importance[name] += value
+        ranked = sorted(self.candidates, key=lambda c: -round(importance[c.feature.reads[0]], 4))
+        places = {part: at + 12 * form for at, c in enumerate(ranked) for form, part in enumerate(c.parts)}
+        return sorted(places, key=places.__getitem__)[:MOST_PARTS]
+
+    def _stems(self, parts: list[Discrete]) -> list[Parts]:
+        assert self.promise is not None
+        weighed = sorted(
+            zip(self.weights.importance.round(4), self.weights.slots, strict=True), key=lambda pair: -pair[0]
+        )
+        crosses = [
+            f.parts for value, slot in weighed for f in slot.features if value and isinstance(f, Cross) and f.missing
+        ]
+        singles = list(dict.fromkeys([*self.promise, *parts]))
+        return [*crosses[:CROSS_STEMS], *((part,) for part in singles[:PART_STEMS])]
+
+    def _rank(self, parts: list[Discrete]) -> list[tuple[float, Parts]]:
+        """The crosses that are worth a try, with their gains, best first."""
+        if len(parts) < 2:
+            return []
+        sample, steps = self.sample, Steps()
+        stems = [] if self.promise is None else self._stems(parts)
+        listed = [*((part,) for part in parts), *stems]
+        pairs = len(parts) * (len(stems) or len(parts) // 2)
+        rows = min(sample.rows, MOST_ENTRIES // pairs)
+        mistakes = self.weights.mistakes * min(1, rows / sample.scored)
+        terms = terms_for(sample, [Cross(*each) if len(each) > 1 else each[0] for each in listed])
+        query = step(
+            "tune_pairs",
+            scored=self.weights.scored(steps),
+            sample=sample.table,
+            cells=steps.add("cells", cells(sample, terms)),
+            classes=sample.classes,
+            rows=rows,
+            parts=len(parts),
+            first_stem=len(parts) if stems else 0,
+            thin=max(mistakes / MOST_MISTAKES, 0.01 * mistakes / max(mistakes, rows / 10), 1e-6),
+            pseudo=float(sample.pseudo_counts(STRENGTH).sum()),
+        )
+        # Of two classes, one's residuals mirror the other's, which doubles the variance.
+        variance = 4 if len(sample.shares) == 2 else 2
+        decisive = max(DECISIVE * self.weights.loss * min(1, rows / sample.scored), 20)
+        ranked = []
+        for stem, part, gain, excess, noise in sorted(sample.engine.rows(steps.finish(query))):
+            crossed = (*listed[stem], parts[part])
+            is_new = parts[part].name not in {other.name for other in listed[stem]}
+            if is_new and gain > COST and (gain > decisive or excess > SIGNIFICANT * math.sqrt(variance * noise)):
+                ranked.append((round(gain, 4), crossed))
+        return sorted(ranked, key=lambda found: -found[0])

@@ -1,0 +1,88 @@
+"""Held-out evidence: what each feature would say about a row of the sample if it had not counted that row."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlnb.compiler.terms import Level, Normal, Term
+from sqlnb.features import Feature
+from sqlnb.syntax import Node, Steps, sql, step, union_all
+from sqlnb.tuning.entries import cells, numbers, terms_for
+from sqlnb.tuning.newton import Array
+from sqlnb.tuning.sample import Sample, listed
+
+LEAST_ALPHA = 1e-3  # stands in for 0, whose evidence is infinite
+
+
+@dataclass(frozen=True, eq=False)
+class Slot:
+    """Evidence that shares one weight. A feature whose own weight is set counts that many times."""
+
+    features: tuple[Feature, ...] = ()
+    offsets: Array = None  # evidence that depends only on the class
+    query: Node = None  # or it is given, as (row_id, y, evidence), for the one feature
+    centre: float = 0.0  # where the weight starts, and what it is drawn toward
+    cost: float = 0.0  # the log-likelihood that each unit of weight must earn
+
+
+def evidence(steps: Steps, sample: Sample, slots: Sequence[Slot]) -> Node:
+    """Rows of (row_id, y, slot, evidence), to be added up. Where there is none, it is 0."""
+    queries, offsets = [], []
+    families: dict[str, list[tuple[Term, int, float]]] = defaultdict(list)
+    for at, slot in enumerate(slots):
+        if slot.offsets is not None:
+            offsets += [(at, y, offset) for y, offset in enumerate(slot.offsets.tolist()) if offset]
+        if slot.query is not None:
+            given = "SELECT row_id, y, $slot AS slot, evidence FROM $given"
+            queries.append(sql(given, slot=at, given=steps.add("given", slot.query)))
+            continue
+        for term in terms_for(sample, slot.features):
+            families[_family(term)].append((term, at, 1.0 if term.feature.weight is None else term.feature.weight))
+    if offsets:
+        by_class = (
+            "SELECT s.row_id, o.y, o.slot, o.evidence FROM $sample AS s CROSS JOIN $offsets AS o WHERE row_id <= $n"
+        )
+        offsets_table = listed(("slot", "y", "evidence"), offsets)
+        queries.append(sql(by_class, sample=sample.table, offsets=offsets_table, n=sample.scored))
+    for family, members in families.items():
+        terms = [term for term, _, _ in members]
+        settings = [
+            {"feature": number, "slot": at, "factor": factor} | _smoothing(sample, family, term.feature)
+            for number, (term, at, factor) in enumerate(members)
+        ]
+        if family == "gaussian":
+            entries = numbers(sample, [term.feature.reads[0] for term in terms])
+        else:
+            entries = cells(sample, terms, amounts=family == "lidstone")
+        entries = steps.add(f"{family}_entries", entries)
+        query = step(
+            f"tune_{family}",
+            cells=entries,
+            numbers=entries,
+            settings=listed(list(settings[0]), (list(row.values()) for row in settings)),
+            classes=sample.classes,
+            class_count=len(sample.shares),
+            scored=sample.scored,
+        )
+        queries.append(sql("SELECT * FROM $family", family=steps.add(family, query)))
+    return steps.add("evidence", union_all(queries))
+
+
+def _family(term: Term) -> str:
+    """The file in sql/ that holds the term's rows out."""
+    if isinstance(term, Normal):
+        return "gaussian"
+    return "shrunk" if isinstance(term, Level) and term.feature.shrink and term.feature.missing else "lidstone"
+
+
+def _smoothing(sample: Sample, family: str, feature: Any) -> dict[str, Any]:
+    if family == "gaussian":
+        return {}
+    alpha = max((1.0 if feature.alpha is None else feature.alpha) / sample.unit, LEAST_ALPHA)
+    if family == "shrunk":
+        return {"pseudo": float(sample.pseudo_counts(sample.strength(alpha * sample.unit)).sum())}
+    side = -1 if getattr(feature, "event", None) == "complement" else 1
+    return {"alpha": alpha, "shrink": int(bool(getattr(feature, "shrink", False))), "side": side}
