@@ -98,9 +98,8 @@ class Result:
             self._store.save_view(view, self._request, self._open(self._store.current(), stack), replace)
 
     def to_file(self, path: str | os.PathLike[str]) -> None:
-        """Write CSV, TSV, Parquet or JSON Lines, by the name's ending. The file appears whole or not at all."""
-        inputs = [self._given] if isinstance(self._given, File) or is_file(self._given) else []
-        self._run(lambda text: self._engine.write(text, path, inputs))
+        """Write CSV, TSV, Parquet, JSON Lines or xlsx, by the name's ending. The file appears whole or not at all."""
+        self._run(lambda text: self._engine.write(text, path, [self._given]))
 
     def __repr__(self) -> str:
         return text_table(*self._head(SHOWN_ROWS + 1), limit=SHOWN_ROWS)

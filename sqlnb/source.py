@@ -24,6 +24,7 @@ class Source:
     rescannable: bool = False  # cheap to read again, one column at a time, with the same result
     local: bool = False  # a file or an in-memory table: its order matters, and a saved view could not find it
     sql_types: Mapping[str, str] = field(default_factory=dict)  # where known, so that `prediction` can have one
+    left_out: Mapping[str, str] = field(default_factory=dict)  # columns that are features only if named, and why
 
     def find(self, name: str) -> str:
         """The source's own spelling of a column, which may differ in letter case."""

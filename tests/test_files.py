@@ -12,8 +12,10 @@ import duckdb
 import openpyxl
 import pytest
 
+import sqlnb
+from sqlnb.engines import engine_for
 from sqlnb.errors import Error
-from sqlnb.files import File, atomic_path, is_file, open_file, write_file
+from sqlnb.files import File, atomic_path, is_file, write_file, write_rows
 from sqlnb.files.cells import SAMPLE_ROWS
 from sqlnb.syntax import column, quoted, select
 
@@ -26,9 +28,8 @@ ROWS = [
 
 
 @pytest.fixture
-def duck():
-    with duckdb.connect() as con:
-        yield con
+def duck(duck):
+    return duck.con
 
 
 @pytest.fixture
@@ -42,7 +43,7 @@ def save(tmp_path):
 
 def read(con, file, types=None, parsed=True):
     """The types and rows of a file, as the model sees them or (not `parsed`) as `keep` passes them on."""
-    with open_file(con, file, types) as source:
+    with engine_for(con).open(file, types) as source:
         parsers = source.parsers if parsed else {}
         columns = [parsers.get(name, lambda cell: cell)(column(quoted(name))) for name in source.types]
         return dict(source.types), con.execute(select(columns, source.relation).sql("duckdb")).fetchall()
@@ -243,7 +244,9 @@ def test_files_without_a_header(duck, save):
 
 
 def test_nameless_and_repeated_headers(duck, save):
-    assert read(duck, save(",a,A,a_2\n0,x,y,z\n"))[0] == {"column1": "other", "a": "text", "A_3": "text", "a_2": "text"}
+    model = sqlnb.fit(duck, save(",a,A,y\n" + "p,x,y,z\nq,y,x,w\n" * 5), target="y", tune=False)
+    assert [feature.name for feature in model.spec.features] == ["a", "A_1"]
+    assert model.spec.left_out == {"column1": "no name in the header"}
 
 
 def test_a_legacy_encoding_is_noted_and_can_be_named(duck, save, caplog):
@@ -325,16 +328,40 @@ def test_is_file(tmp_path, monkeypatch):
     assert not any(map(is_file, others))
 
 
-@pytest.mark.parametrize("name", ["a.csv", "a.TSV", "a.csv.gz", "a.parquet", "a.jsonl", "it's [1].jsonl.gz"])
+@pytest.mark.parametrize("name", ["a.csv", "a.TSV", "a.csv.gz", "a.parquet", "a.jsonl", "a.xlsx", "it's [1].jsonl.gz"])
 def test_written_files_read_back(duck, tmp_path, name):
     write_file(duck, "SELECT 1 AS n, '=a,\tb' AS t -- why", tmp_path / name)
     assert read(duck, tmp_path / name) == ({"n": "integer", "t": "text"}, [(1, "=a,\tb")])
     assert os.listdir(tmp_path) == [name]
 
 
+def test_text_stays_text_in_a_workbook(duck, tmp_path):
+    query = "SELECT '=1+1' AS \"=a\", '01234', 1234567890123456789, 1.5::DOUBLE, DATE '2024-01-31', NULL"
+    write_file(duck, query, tmp_path / "a.xlsx")
+    header, row = openpyxl.load_workbook(tmp_path / "a.xlsx").active.rows
+    assert [cell.data_type for cell in (header[0], *row[:3])] == ["s"] * 4
+    assert [cell.value for cell in row] == [
+        "=1+1",
+        "01234",
+        "1234567890123456789",
+        1.5,
+        datetime.datetime(2024, 1, 31),
+        None,
+    ]
+    with pytest.raises(Error, match="Row 2 doesn't fit"):
+        write_file(duck, "SELECT repeat('a', 40000)", tmp_path / "b.xlsx")
+
+
+def test_rows_from_another_engine_keep_their_types(duck, tmp_path):
+    columns = [("t", "TEXT"), ("n", "BIGINT"), ("x", "DOUBLE"), ("b", "BOOLEAN"), ("d", "DATE")]
+    rows = [("é\n", 2**60 + 1, 0.1 + 0.2, True, datetime.date(2024, 1, 31)), ("", None, float("inf"), None, None)]
+    write_rows(columns, rows, tmp_path / "a.parquet")
+    assert read(duck, tmp_path / "a.parquet")[1] == rows
+
+
 def test_a_failed_write_keeps_the_old_file(duck, save, tmp_path):
     path = save("old").path
-    with pytest.raises(Error, match=r"not written.*broken"):
+    with pytest.raises(Error, match="broken"):
         write_file(duck, "SELECT CASE WHEN range < 99999 THEN 1 ELSE error('broken') END FROM range(100000)", path)
     with pytest.raises(KeyboardInterrupt), atomic_path(path) as draft:
         draft.write_text("half")

@@ -80,7 +80,7 @@ output = gathered(
     "output",
     Output,
     db,
-    click.option("-o", "--output", "file", metavar="FILE", help="Write a .csv, .tsv, .parquet or .jsonl file."),
+    click.option("-o", "--output", "file", metavar="FILE", help="Write a .csv, .tsv, .parquet, .jsonl or .xlsx file."),
     click.option("--into", metavar="TABLE", help="Write a table in the database."),
     click.option("--view", metavar="VIEW", help="Save the query as a view, which follows the model."),
     click.option("--replace", is_flag=True, help="Replace that table or view if it exists."),

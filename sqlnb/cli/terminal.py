@@ -15,6 +15,7 @@ import click
 from sqlnb.display import cell, harmless
 
 PATIENCE = 1.0  # seconds before work counts as long
+NARROWEST = 16  # columns are cut down to this width before any is left out
 
 
 def say(text: object, err: bool = False) -> None:
@@ -88,10 +89,16 @@ def print_table(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
 
     console = Console(highlight=False)
     lines = [list(map(cell, row)) for row in [names, *rows]]
-    widths = [min(max(map(cell_len, column)), console.width // 2) for column in zip(*lines, strict=True)]
-    if len(rows) == 1 and sum(widths) + 3 * len(widths) > console.width + 3:  # a wide row reads best downwards
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    if (
+        len(rows) == 1 and len(names) > 2 and sum(widths) + 3 * len(widths) > console.width + 3
+    ):  # a wide row reads best downwards
         return print_table(["column", "value"], list(zip(names, rows[0], strict=True)))
     first = names.index("prediction") if "prediction" in names else 0
+    longest = max(widths)
+    while longest > NARROWEST and sum(min(width, longest) + 3 for width in widths[first:]) > console.width + 3:
+        longest -= 1
+    widths = [min(width, longest) for width in widths]
     room, fitting = console.width + 3, []
     for index in [*range(first, len(names)), *range(first)]:
         if (room := room - widths[index] - 3) < 0:

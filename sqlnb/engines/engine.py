@@ -86,14 +86,10 @@ class Engine(ABC):
         raise Error("Only a model on a SparkSession gives a Spark DataFrame. Use .df(), .pl() or .arrow().")
 
     def write(self, query: str, path: Any, inputs: Sequence[Any]) -> None:
-        """Write the rows to a file, by way of a private DuckDB."""
-        import duckdb
+        """Write the rows to a file, without holding them all."""
+        from sqlnb.files import write_rows
 
-        from sqlnb.files import write_file
-
-        with duckdb.connect() as con:
-            con.register("result", self.arrow(query))
-            write_file(con, "FROM result", path, inputs)
+        write_rows(self.describe(query), (row for rows in self.batches(query, 10_000) for row in rows), path, inputs)
 
     # Transactions
 

@@ -2,26 +2,35 @@
 
 from __future__ import annotations
 
+import datetime
+import json
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import duckdb
 from sqlglot import exp
 
 from sqlnb.errors import Error, QueryError
 from sqlnb.files.file import File, is_file
-from sqlnb.syntax import literal
+from sqlnb.files.workbook import write_workbook
+from sqlnb.source import column_type
+from sqlnb.syntax import call, cast, column, literal, named, quoted, sql
 
-_FORMATS: dict[str, dict[str, str]] = {
+_TEXT_FORMATS = {
     ".csv": {"FORMAT": "csv"},
     ".tsv": {"FORMAT": "csv", "DELIMITER": "\t"},
     ".jsonl": {"FORMAT": "json"},
-    ".ndjson": {"FORMAT": "json"},
+}
+_FORMATS = {
+    **_TEXT_FORMATS,
+    **{ending + ".gz": {**options, "COMPRESSION": "gzip"} for ending, options in _TEXT_FORMATS.items()},
     ".parquet": {"FORMAT": "parquet"},
 }
 
@@ -62,24 +71,49 @@ def write_file(
     con: duckdb.DuckDBPyConnection, query_sql: str, path: str | os.PathLike[str], inputs: Iterable[object] = ()
 ) -> None:
     """Write a query's rows in the format that the path's extension names."""
-    name = Path(path).name.lower()
-    options = _FORMATS.get(Path(name.removesuffix(".gz")).suffix)
-    if options is None or name.endswith(".parquet.gz"):
-        raise Error(
-            f"Can't tell which format {path} should have. End it in .csv, .tsv, .jsonl (or these and .gz) or .parquet."
-        )
-    if name.endswith(".gz"):
-        options = {**options, "COMPRESSION": "gzip"}
+    ending = next((ending for ending in (*_FORMATS, ".xlsx") if Path(path).name.lower().endswith(ending)), None)
+    if ending is None:
+        raise Error(f"Can't tell which format {path} should have. End it in one of {', '.join(_FORMATS)}, .xlsx.")
     with atomic_path(path, inputs) as draft:
-        copy = exp.Copy(
-            this=exp.Paren(this=exp.Var(this=query_sql + "\n")),  # already SQL
-            kind=False,
-            files=[literal(str(draft))],
-            params=[
-                exp.CopyParameter(this=exp.Var(this=key), expression=literal(value)) for key, value in options.items()
-            ],
-        ).sql("duckdb")
         try:
-            con.execute(copy)
+            if ending == ".xlsx":
+                names = [column[0] for column in con.execute(query_sql).description]
+                write_workbook(chain([names], iter(con.fetchone, None)), draft)
+            else:
+                con.execute(_copy(query_sql, draft, _FORMATS[ending]))
         except duckdb.Error as error:
-            raise QueryError(f"{path} was not written: {str(error).splitlines()[0]}", copy) from error
+            cause = str(error).splitlines()[0].removeprefix("Invalid Input Error: ")
+            raise QueryError(cause.replace(str(draft), str(path)), query_sql) from error
+
+
+def _copy(query_sql: str, path: Path, options: dict[str, str]) -> str:
+    settings = [exp.CopyParameter(this=exp.Var(this=key), expression=literal(value)) for key, value in options.items()]
+    query = exp.Paren(this=exp.Var(this=query_sql + "\n"))  # already SQL
+    return exp.Copy(this=query, kind=False, files=[literal(str(path))], params=settings).sql("duckdb")
+
+
+def write_rows(
+    columns: Sequence[tuple[str, str]],
+    rows: Iterable[Sequence[Any]],
+    path: str | os.PathLike[str],
+    inputs: Iterable[object] = (),
+) -> None:
+    """As `write_file`, for named and typed columns that another engine streams. They reach DuckDB as JSON Lines."""
+    with tempfile.TemporaryDirectory(prefix="sqlnb-") as folder, duckdb.connect() as con:
+        with (spool := Path(folder, "rows")).open("w", encoding="ascii") as stream:
+            stream.writelines(json.dumps(row, default=_json_text) + "\n" for row in rows)
+        values = []
+        for position, (name, sql_type) in enumerate(columns, 1):
+            # A DECIMAL of unknown size, and any type that DuckDB may lack, is passed on as text.
+            known = column_type(sql_type) != "other" and sql_type != "DECIMAL"
+            value = cast(call("list_extract", column("cells"), position), sql_type if known else "TEXT")
+            values.append(named(value, quoted(name)))
+        template = """SELECT $values FROM read_json($path, format = 'newline_delimited', records = false,
+                        columns = {'cells': 'VARCHAR[]'})"""
+        write_file(con, sql(template, values=values, path=str(spool)).sql("duckdb"), path, inputs)
+
+
+def _json_text(value: object) -> str:
+    if isinstance(value, datetime.datetime) and value.tzinfo:
+        value = value.astimezone(datetime.UTC).replace(tzinfo=None)
+    return str(value)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from sqlnb.files.cells import Cells, cell, name_key, run
 from sqlnb.files.columns import Column
 from sqlnb.files.file import File
 from sqlnb.files.spellings import EXACT, Spelling
+from sqlnb.names import distinct_names
 from sqlnb.source import ColumnType, Source
 from sqlnb.syntax import Node, call, case, column, named, quoted, select, sql, total
 
@@ -74,21 +76,16 @@ def load(
         {each.column.name: parser for each in stored if (parser := each.parser())},
         rescannable=True,
         local=True,
+        # Such a column holds row numbers, or text that spilt over from its neighbour.
+        left_out={each.column.name: "no name in the header" for each in stored if not cells.names[each.index]},
     )
 
 
 def column_names(header: Sequence[str], known: Sequence[str]) -> list[str]:
     """Distinct names for a header's columns, spelt as in `known` where they match."""
     spelt = {name_key(name): name for name in known}
-    taken, names = {name_key(name) for name in header}, dict[str, str]()
-    for position, typed in enumerate(header, 1):
-        name = base = typed or f"column{position}"
-        copy = 1
-        while name_key(name) in names or (name != typed and name_key(name) in taken):
-            copy += 1
-            name = f"{base}_{copy}"
-        names[name_key(name)] = name if name in known else spelt.get(name_key(name), name)
-    return list(names.values())
+    names = distinct_names((name or f"column{position}" for position, name in enumerate(header, 1)), limit=sys.maxsize)
+    return [spelt.get(name_key(name), name) for name in names]
 
 
 def _plan(cells: Cells, file: File, types: Mapping[str, ColumnType] | None) -> list[_Stored]:
@@ -100,8 +97,8 @@ def _plan(cells: Cells, file: File, types: Mapping[str, ColumnType] | None) -> l
     stored = []
     for index, (name, sample) in enumerate(zip(names, samples, strict=True)):
         wanted = (types or {}).get(name)
-        if index in cells.nested or (wanted is None and not cells.names[index]):
-            wanted = "other"  # no feature is made of a nameless column, which holds row numbers or spilt text
+        if index in cells.nested:
+            wanted = "other"
         elif wanted is None and (types is not None or name_key(name) in text):
             wanted = "text"
         seen = Counter(filter(None, sample))

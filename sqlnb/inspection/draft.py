@@ -41,8 +41,11 @@ class Wishes:
         used = {column for item in self.features if not isinstance(item, Cross) for column in _reads(item)}
         used |= {self.target, *excluded, *filter(None, [self.weight])}
         others = [name for name in types if name not in used] if ... in listed else []
-        self.others = [name for name in others if types[name] != "other"]
-        self.left_out = {name: "its type cannot be a feature" for name in others if types[name] == "other"}
+        unfit = {name: "its type cannot be a feature" for name in others if types[name] == "other"} | {
+            **source.left_out
+        }
+        self.others = [name for name in others if name not in unfit]
+        self.left_out = {name: unfit[name] for name in others if name in unfit}
         self.columns = list(dict.fromkeys([self.target, *filter(None, [self.weight]), *named, *self.others]))
         if len(self.columns) > MAX_FEATURES + 2:
             raise Error(f"A model takes at most {MAX_FEATURES:,} features, not {len(self.columns) - 1:,}. List fewer.")
