@@ -12,7 +12,7 @@ from sqlnb.compiler.queries import Request
 from sqlnb.decisions import Rule, labelled_costs
 from sqlnb.engines import engine_for
 from sqlnb.errors import Error
-from sqlnb.features import check_whole
+from sqlnb.features import MAX_BINS, check_whole
 from sqlnb.result import Result
 from sqlnb.scratch import Scratch, working
 from sqlnb.spec import Spec
@@ -67,7 +67,34 @@ class Model:
         """Each row's contributions, which add up to the log-odds of its prediction against the runner-up."""
         return self._result("explanations", source, keep=_listed(keep))
 
+    def importance(self) -> Result:
+        """The features, ranked by the share of the uncertainty about the class that each removes by itself."""
+        return self._result("importance", None)
+
+    # Judge
+
+    def evaluate(self, source: Any, by_class: bool = False, *, threshold: float | None = None) -> Result:
+        """Accuracy, precision, recall, F1, log-loss and ROC AUC on labelled rows: one row, or one for each class."""
+        threshold = Rule.of(self.spec, threshold).threshold
+        return self._result("metrics", source, by_class=bool(by_class), threshold=threshold)
+
+    def confusion_matrix(self, source: Any, *, threshold: float | None = None) -> Result:
+        """One row for each actual class, with one column of counts for each predicted class."""
+        return self._result("confusion_matrix", source, threshold=Rule.of(self.spec, threshold).threshold)
+
+    def roc_curve(self, source: Any, points: int | None = None) -> Result:
+        """Recall, false positive rate, precision and lift at every threshold, or at up to `points` for each class."""
+        return self._result("roc_curve", source, points=None if points is None else check_whole("points", points, 2))
+
+    def calibration(self, source: Any, bins: int = 10) -> Result:
+        """What the model said beside how often it came true, in equally wide bins of probability."""
+        return self._result("calibration", source, bins=check_whole("bins", bins, 1, MAX_BINS))
+
     # Maintain
+
+    def drift(self, source: Any) -> Result:
+        """How far each feature of these rows, which need no labels, has moved from the training rows."""
+        return self._result("drift", source)
 
     def update(self, source: Any) -> Model:
         """Add rows, as if they had been there in training."""

@@ -6,7 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from sqlnb.compiler.drift import drift
 from sqlnb.compiler.explanations import explanations
+from sqlnb.compiler.importance import importance
+from sqlnb.compiler.metrics import calibration, confusion_matrix, metrics, roc_curve
 from sqlnb.compiler.predictions import predictions
 from sqlnb.compiler.trained import Trained
 from sqlnb.source import Source
@@ -16,6 +19,12 @@ from sqlnb.syntax import Node
 QUERIES: dict[str, Callable[..., Node]] = {
     "predictions": predictions,
     "explanations": explanations,
+    "importance": importance,
+    "metrics": metrics,
+    "confusion_matrix": confusion_matrix,
+    "roc_curve": roc_curve,
+    "calibration": calibration,
+    "drift": drift,
 }
 
 

@@ -1,0 +1,29 @@
+-- Old and new shares in buckets that are large enough to compare. A common value has a bucket of its own, and rare
+-- ones share 16 by their hash. Unseen values are set against those that training saw just once, whose share is the
+-- share of unseen values to expect (Good-Turing).
+WITH sqlnb_shares AS (
+  SELECT c.feature, c.aspect, c.old_rows,
+    c.old_n / NULLIF(CASE WHEN c.aspect = 'rows' THEN t.old_all ELSE t.old_n END, 0) AS old_share,
+    c.new_n / NULLIF(CASE WHEN c.aspect = 'rows' THEN t.new_all ELSE t.new_n END, 0) AS new_share,
+    CASE
+      WHEN c.old_rows = 0 THEN 'unseen'
+      WHEN GREATEST(c.old_n, c.old_rows) >= 5
+        AND c.old_n * GREATEST(LEAST(t.old_size, COALESCE(t.new_size, 0)) / 10, 20) >= t.old_n THEN '=' || c.value
+      ELSE SUBSTRING(MD5(c.value), 1, 1)
+    END AS bucket
+  FROM $cells AS c
+  JOIN $totals AS t ON t.feature = c.feature AND t.aspect = c.aspect
+),
+sqlnb_bucketed AS (
+  SELECT feature, aspect, CASE WHEN old_rows = 1 AND bucket NOT LIKE '=%' THEN 'unseen' ELSE bucket END AS bucket,
+    old_share, 0 AS new_share
+  FROM sqlnb_shares
+  UNION ALL
+  SELECT feature, aspect, bucket, 0, new_share FROM sqlnb_shares
+  UNION ALL
+  SELECT feature, aspect, 'missing', old_missing, new_missing FROM $totals WHERE aspect = 'rows'
+)
+SELECT feature, aspect, bucket, SUM(old_share) AS old_share, SUM(new_share) AS new_share
+FROM sqlnb_bucketed
+GROUP BY feature, aspect, bucket
+HAVING SUM(old_share) + SUM(new_share) > 0
