@@ -36,6 +36,7 @@ from sqlnb.syntax import PREFIX, Node, Steps, cast, column, named, select, sql, 
 PACK_CELLS = 1500  # features are counted jointly, then summed out, while their joint table stays this small
 CLASS, WEIGHT, ROWS = PREFIX + "class", PREFIX + "weight", PREFIX + "rows"
 FIELDS = ("feature", "value", "n", "n_rows", "mean", "variance")
+TYPES = ("TEXT", "TEXT", "DOUBLE", "BIGINT", "DOUBLE", "DOUBLE")
 
 
 def counts(spec: Spec, source: Source, dialect: Dialect, split: Node | None = None) -> Node:
@@ -136,7 +137,8 @@ class Counter:
         groups = list(map(column, self.groups))
         arrays = (named(self.dialect.array(values), name) for name, *values in zip(FIELDS, *cells, strict=True))
         wide = self.steps.add("measures", select([*groups, *arrays], rows, group=groups), "Add up each class")
-        return self.dialect.unnest(wide, groups, {name: column(name) for name in FIELDS})
+        typed = {name: cast(column(name), f"{kind}[]") for name, kind in zip(FIELDS, TYPES, strict=True)}
+        return self.dialect.unnest(wide, groups, typed)
 
     def _measure(self, term: Term, values: list[Node]) -> Iterator[tuple[Node, ...]]:
         if isinstance(term, Amounts):
@@ -164,8 +166,7 @@ class Counter:
 
 
 def _cell(feature: Any, value: Any, n: Node, n_rows: Node, mean: Any = None, variance: Any = None) -> tuple[Node, ...]:
-    types = ("TEXT", "TEXT", "DOUBLE", "BIGINT", "DOUBLE", "DOUBLE")
-    return tuple(map(cast, (feature, value, n, n_rows, mean, variance), types))
+    return tuple(map(cast, (feature, value, n, n_rows, mean, variance), TYPES))
 
 
 def _chunks(terms: Sequence[Term], size: int) -> list[Sequence[Term]]:

@@ -86,8 +86,12 @@ class Rows:
         own = passed_on(dict.fromkeys([*reads, *passing]))
         self.then("numbered", {**own, **row_id}, materialized=self.dialect.materializes or None)
         key = column(ROW_ID)
-        if self.dialect.materializes:
-            long = expand(self.table, [ROW_ID])
+        if self.dialect.materializes or not self.dialect.numbers_rows:
+            once = self.table
+            if not self.dialect.numbers_rows:
+                alike = select([key, *_named({c: exp.AnyValue(this=column(c)) for c in reads})], once, group=[key])
+                once = self.steps.add("distinct", alike, "Rows that are alike have one id, and are scored once")
+            long = expand(once, [ROW_ID])
             sums = self.steps.add(f"{name}_by_row", select([key, *_named(aggregates)], long, group=[key]), why)
             on = sql("$left = $right", left=column(ROW_ID, ROWS), right=column(ROW_ID, "g"))
             results = {alias: column(alias, "g") for alias in aggregates}
@@ -115,7 +119,7 @@ class Rows:
             columns.append(self._rest([*self._own, *self._carried]))
         if WHOLE in self._carried:
             columns.append(self.dialect.spread(WHOLE))
-        names = [self.dialect.user_column(name) for name in outputs]
+        names = self.dialect.user_columns(outputs)
         ours = list(map(named, outputs.values(), names))
         if self._star:
             # Put first, the outputs keep their names, and the engine renames or refuses a kept column that clashes.

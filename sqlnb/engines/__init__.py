@@ -15,11 +15,12 @@ from sqlnb.errors import Error
 
 # Each engine's module, and the packages that its connections come from.
 ENGINES = {"duckdb": ("duckdb", "_duckdb"), "postgres": ("psycopg",), "spark": ("pyspark",)}
+DIALECTS = (*ENGINES, "snowflake", "bigquery")  # the last ones only for exports
 
 
 def dialect_named(name: str) -> Dialect:
-    if name not in ENGINES:
-        raise Error(f"The dialect must be one of {', '.join(ENGINES)}, not {name!r}.")
+    if name not in DIALECTS:
+        raise Error(f"The dialect must be one of {', '.join(DIALECTS)}, not {name!r}.")
     dialect: Dialect = import_module(f"{__name__}.{name}").DIALECT
     return dialect
 

@@ -6,11 +6,12 @@ sqlglot translates most SQL. The methods here are the rest: what it gets wrong, 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 from sqlglot import exp
 
+from sqlnb.names import distinct_names
 from sqlnb.source import ColumnType
 from sqlnb.syntax import Node, case, cast, column, literal, named, quoted, select, sql
 
@@ -29,6 +30,14 @@ class Dialect(ABC):
     materializes: ClassVar[bool] = False  # a MATERIALIZED step is computed once, so it may be read twice
     keeps_order: ClassVar[bool] = False  # a source's rows have an order, which callers rely on
     strict_floats: ClassVar[bool] = False  # underflow is an error
+    numbers_rows: ClassVar[bool] = True  # otherwise `row_id` is a digest, which rows that are alike share
+
+    # For exported SQL
+    replaces_tables: ClassVar[bool] = False  # has CREATE OR REPLACE TABLE
+    ddl_rolls_back: ClassVar[bool] = False
+    analyzes: ClassVar[bool] = False  # a new table needs ANALYZE before it is joined
+    preamble: ClassVar[tuple[str, ...]] = ()  # statements to start a transaction with
+    dbt_upsert: ClassVar[str] = "merge"  # dbt's incremental strategy for replacing rows by key
 
     def render(self, query: Node, pretty: bool = False) -> str:
         return str(query.sql(self.name, pretty=pretty, comments=pretty))
@@ -42,6 +51,10 @@ class Dialect(ABC):
     def user_column(self, name: str) -> Node:
         """The identifier for a column that is named after the user's data."""
         return quoted(name)
+
+    def user_columns(self, names: Iterable[str]) -> list[Node]:
+        """Identifiers that still differ after `user_column` has respelled them."""
+        return list(map(quoted, distinct_names(self.user_column(name).name for name in names)))
 
     # Values
 

@@ -36,6 +36,8 @@ class DuckDBDialect(Dialect):
     rescans = True
     materializes = True
     keeps_order = True
+    replaces_tables = ddl_rolls_back = True
+    dbt_upsert = "delete+insert"
 
     def render(self, query: Node, pretty: bool = False) -> str:
         # Copying the tree first would double the cost of small jobs, and DuckDB's generator changes none of ours.

@@ -47,6 +47,9 @@ class PostgresDialect(Dialect):
     rescans = True
     materializes = True
     strict_floats = True
+    ddl_rolls_back = analyzes = True
+    preamble = tuple(f"SET LOCAL {name} = '{value}'" for name, value in SETTINGS.items())
+    dbt_upsert = "delete+insert"
 
     def fold(self, name: str) -> str:
         return "".join(letter.lower() if letter.isascii() else letter for letter in name)
