@@ -6,6 +6,7 @@ WITH sqlnb_weighted AS (
     GREATEST(weight, $cut / boost) / GREATEST($unit, $cut / boost) AS w
   FROM $picked
 )
-SELECT DISTINCT p.row_id, p.y, p.w, LEAST(p.w, $most_held) AS held, LEAST(p.weight, $most_held * $unit) AS own, $value
+SELECT DISTINCT p.row_id, p.y, p.w, p.weight,
+  LEAST(p.w, $most_held) AS held, LEAST(p.weight, $most_held * $unit) AS own, $value
 FROM $rows AS r
 JOIN sqlnb_weighted AS p ON p.pattern = r.pattern AND p.label = r.label

@@ -16,6 +16,7 @@ DATE_PARTS = ("year", "month", "weekday", "hour")
 CROSS = " × "
 MAX_BINS = 1000
 MAX_NGRAMS = 5
+MAX_FOCUS = 10
 
 
 def check_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
@@ -186,15 +187,26 @@ class Text(Feature):
     _: KW_ONLY
     presence: bool | None = None  # count a token once per document
     unit: bool | None = None  # scale each document to unit length
+    balance: bool | None = None  # scale all classes to the same total before smoothing
     focus: float | None = None  # how far to mute the tokens that all classes share
+    phrase_weight: float | None = None  # of a run of words, where one word has 1
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_choice("event", self.event, EVENTS)
-        self._check_switches("presence", "unit")
-        self._check_amounts("focus")
+        self._check_switches("presence", "unit", "balance")
+        self._check_amounts("phrase_weight")
+        if self.focus is not None:
+            self._set("focus", check_number("focus", self.focus, 0, MAX_FOCUS))
         if self.ngrams is not None:
             self._set("ngrams", check_whole("ngrams", self.ngrams, 1, MAX_NGRAMS))
+        if self.event == "bernoulli" and (self.unit or self.focus or self.phrase_weight not in (None, 1)):
+            raise Error("The bernoulli event weighs all tokens alike, so it takes no unit, focus or phrase_weight.")
+
+    @property
+    def bag(self) -> tuple[Any, ...]:
+        """All that the feature's counts depend on."""
+        return self.column, self.event == "bernoulli", self.ngrams, self.presence, self.unit
 
 
 @dataclass(frozen=True)

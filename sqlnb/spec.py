@@ -36,7 +36,9 @@ TEXTBOOK = {
     "ngrams": 1,
     "presence": False,
     "unit": False,
+    "balance": False,
     "focus": 0.0,
+    "phrase_weight": 1.0,
 }
 
 

@@ -39,8 +39,8 @@ def learn(engine: Engine, source: Source, settings: Settings, scratch: Scratch) 
     source = scratch.stage(source, wishes.columns)
     spec = draft(engine, source, wishes, alpha, settings.tune)
 
-    def counted(spec: Spec) -> tuple[Spec, Node]:
-        table = count(engine, source, spec, scratch)
+    def counted(spec: Spec, known: counts.Counted | None = None) -> tuple[Spec, Node]:
+        table = count(engine, source, spec, scratch, known)
         return with_wishes(spec, class_totals(engine, spec, table), settings.priors, settings.positive), table
 
     if not settings.tune:
@@ -50,20 +50,20 @@ def learn(engine: Engine, source: Source, settings: Settings, scratch: Scratch) 
 
     with_labels, _ = counted(replace(spec, features=()))
     named = {f.reads[0] for f in wishes.features if not isinstance(f, str | Cross)}
-    spec = tune(engine, source, replace(with_labels, features=spec.features), scratch, named, alpha)
+    spec, known = tune(engine, source, replace(with_labels, features=spec.features), scratch, named, alpha)
     spec = replace(spec, features=tuple(map(settled, spec.features)), tuned=True)
     read = {spec.target, spec.weight, *(column for feature in spec.features for column in feature.reads)}
-    return counted(replace(spec, types={name: kind for name, kind in spec.types.items() if name in read}))
+    return counted(replace(spec, types={name: kind for name, kind in spec.types.items() if name in read}), known)
 
 
-def count(engine: Engine, source: Source, spec: Spec, scratch: Scratch) -> Node:
+def count(engine: Engine, source: Source, spec: Spec, scratch: Scratch, known: counts.Counted | None = None) -> Node:
     """A scratch table of the source's counts."""
     source = scratch.stage(source, list(dict.fromkeys(map(source.find, spec.types))))
     # The counting query would stop at a bad value too, but that may abort the user's transaction.
     faults = counts.faults(spec, source, engine.dialect) if scratch.inside_transaction else None
     if faults is not None and (message := engine.rows(faults)[0][0]):
         raise Error(message)
-    return scratch.table("counts", counts.counts(spec, source, engine.dialect))
+    return scratch.table("counts", counts.counts(spec, source, engine.dialect, known=known))
 
 
 def recount(engine: Engine, spec: Spec, counts: Node) -> Spec:

@@ -6,7 +6,7 @@ Its columns are feature, value, class, n (the weighted count), n_rows, and a Gau
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from sqlnb.compiler.columns import Columns
@@ -28,10 +28,11 @@ from sqlnb.compiler.terms import (
     target_key,
     terms_of,
 )
+from sqlnb.compiler.tokens import pieces, tokens
 from sqlnb.engines.dialect import Dialect
 from sqlnb.source import Source
 from sqlnb.spec import Spec
-from sqlnb.syntax import PREFIX, Node, Steps, cast, column, named, select, sql, step, union_all
+from sqlnb.syntax import PREFIX, Node, Steps, all_of, cast, column, named, select, sql, step, union_all
 
 PACK_CELLS = 1500  # features are counted jointly, then summed out, while their joint table stays this small
 CLASS, WEIGHT, ROWS = PREFIX + "class", PREFIX + "weight", PREFIX + "rows"
@@ -39,9 +40,14 @@ FIELDS = ("feature", "value", "n", "n_rows", "mean", "variance")
 TYPES = ("TEXT", "TEXT", "DOUBLE", "BIGINT", "DOUBLE", "DOUBLE")
 
 
-def counts(spec: Spec, source: Source, dialect: Dialect, split: Node | None = None) -> Node:
+Counted = Mapping[Any, Node]  # by a text feature's `bag`: a table with the counts of a spec that has only that feature
+
+
+def counts(
+    spec: Spec, source: Source, dialect: Dialect, split: Node | None = None, known: Counted | None = None
+) -> Node:
     """Count the source. With `split`, an expression over it, count each part apart, in a first column `part`."""
-    return Counter(spec, source, dialect, split).query()
+    return Counter(spec, source, dialect, split).query(known or {})
 
 
 def faults(spec: Spec, source: Source, dialect: Dialect) -> Node | None:
@@ -63,11 +69,11 @@ class Counter:
         self.groups = ["part"] * (split is not None) + [CLASS]
         self.steps = Steps()
 
-    def query(self) -> Node:
+    def query(self, known: Counted) -> Node:
         terms = terms_of(self.spec)
         levels = [term for term in terms if isinstance(term, Level)]
         cells = [self._levels(levels)] if levels else []
-        cells += [self._words(term) for term in terms if isinstance(term, Words)]
+        cells += [self._words(term, known.get(term.feature.bag)) for term in terms if isinstance(term, Words)]
         measured = [term for term in terms if not isinstance(term, Level)]
         for at, chunk in enumerate(_chunks(measured, self.dialect.max_columns // 6) or [[]]):
             cells.append(self._measures(chunk, with_totals=at == 0))
@@ -112,16 +118,30 @@ class Counter:
         packed = self.steps.add("packs", union_all(packs), why)
         return self._grouped(packed, sql("SUM($n)", n=column(AMOUNT)), sql("SUM($n)", n=column(ROWS)))
 
-    def _words(self, term: Words) -> Node:
+    def _words(self, term: Words, known: Node | None) -> Node:
+        groups, value = list(map(column, self.groups)), column(VALUE)
         # Documents are counted with the measures, where blank ones are too.
-        words = sql("$value <> $mark", value=column(VALUE), mark=DOCUMENT)
-        return self._entries([term], "The documents to count", words)
+        is_token = "$value NOT IN ('', $mark)"
+        if known is not None:
+            cell = _cell(term.name, column("value"), column("n"), column("n_rows"))
+            fields = [named(self.target.unlabel(column("class"), self.dialect), CLASS), *map(named, cell, FIELDS)]
+            where = sql("feature <> $target", target=self.spec.target)
+            return select(fields, known, where=all_of([where, sql(is_token, value=column("value"), mark=DOCUMENT)]))
+        rows, inputs = self._rows([term])
+        weights = [column(WEIGHT)] * bool(self.spec.weight)
+        parts = pieces(rows, [*groups, *weights], inputs.of(term)[0], term.feature, self.dialect)
+        totals = {FEATURE: term.name, AMOUNT: cast(self._sum(), "DOUBLE"), ROWS: sql("COUNT(*)")}
+        distinct = select([*groups, value, *map(named, totals.values(), totals)], parts, group=[*groups, value])
+        why = "Splitting text into words is dear, so count what repeats first, and split it once"
+        long = tokens(self.steps, self.steps.add("pieces", distinct, why), [*self.groups, ROWS], [term], self.dialect)
+        n, n_rows = (sql("SUM($each)", each=column(name)) for name in (AMOUNT, ROWS))
+        return self._grouped(long, n, n_rows, sql(is_token, value=value, mark=DOCUMENT))
 
-    def _entries(self, terms: Sequence[Term], why: str, where: Node | None = None) -> Node:
+    def _entries(self, terms: Sequence[Term], why: str) -> Node:
         rows, inputs = self._rows(terms)
         carried = self.groups + [WEIGHT] * bool(self.spec.weight)
         long = entries(self.steps, self.steps.add("rows", rows, why), carried, terms, inputs)
-        return self._grouped(long, self._sum(column(AMOUNT)), sql("COUNT(*)"), where)
+        return self._grouped(long, self._sum(column(AMOUNT)), sql("COUNT(*)"))
 
     def _grouped(self, long: Node, n: Node, n_rows: Node, where: Node | None = None) -> Node:
         groups = list(map(column, self.groups))

@@ -11,12 +11,14 @@ from typing import Any
 
 from sqlnb.compiler.terms import DOCUMENT, MEAN, VARIANCE, Level, Normal, Term, Words, terms_of
 from sqlnb.engines.dialect import Dialect
-from sqlnb.features import Bernoulli
+from sqlnb.features import Bernoulli, Feature, Text
 from sqlnb.names import distinct_names
-from sqlnb.spec import Spec
+from sqlnb.spec import TEXTBOOK, Spec
 from sqlnb.syntax import Each, Node, Steps, case, cast, column, identifier, named, select, sql, step, union_all
 
 IMPOSSIBLE = -1e280  # ln 0, which not every engine has; it can be summed, and its exp is exactly 0
+LEAST_PURITY = 1e-6  # keeps the purity of an evenly spread token clear of rounding errors
+SETTINGS = ("weight", "alpha", "shrink", "focus", "phrase_weight")
 
 
 def logprob_columns(spec: Spec, dialect: Dialect) -> list[Node]:
@@ -44,26 +46,33 @@ def priors(spec: Spec, counts: Node) -> Node:
 
 def logprobs(spec: Spec, counts: Node, priors: Node, dialect: Dialect) -> Node:
     steps = Steps()
-    holes = {
+    holes: dict[str, Any] = {
         "label": Each(spec.labels),
         "c": Each(identifier(f"n{at}") for at in range(len(spec.labels))),
         "logprob": Each(logprob_columns(spec, dialect)),
         "classes": len(spec.labels),
         "impossible": IMPOSSIBLE,
     }
-    families: dict[str, list[Term]] = defaultdict(list)
+    families: dict[tuple[str, bool], list[Term]] = defaultdict(list)
     for term in terms_of(spec):
-        families[_family(term)].append(term)
+        families[_family(term), getattr(term.feature, "balance", False)].append(term)
     parts = [steps.add("bias", step("bias", priors=priors, target=spec.target, stamp=stamp(spec), **holes))]
-    for family, terms in families.items():
-        settings = [named(_setting(terms, name), name) for name in ("weight", "alpha", "shrink", "focus")]
+    for (family, balance), terms in families.items():
+        settings = [named(_setting(terms, name), name) for name in SETTINGS]
         shared = holes | {"settings": settings, "document": DOCUMENT, "mean": MEAN, "variance": VARIANCE}
         shared["counts"] = steps.add(f"{family}_counts", _counts_of(terms, counts, family))
+        if balance:
+            sized_by = sql("value = $document", document=DOCUMENT) if family == "bernoulli_words" else True
+            shared["counts"] = steps.add(f"{family}_balanced", step("balance", sized_by=sized_by, **shared))
+        weighs_tokens = any(_weighs_tokens(term.feature) for term in terms)
         if family != "gaussian":
-            shared["cells"] = steps.add(f"{family}_cells", step("pivot", **shared))
+            purity = [step("purity", **shared)] if weighs_tokens else []
+            shared["cells"] = steps.add(f"{family}_cells", step("pivot", purity=purity, **shared))
         if family in ("lidstone", "complement"):
-            shared["totals"] = steps.add(f"{family}_totals", step("totals", **shared))
-            shared["weight"] = sql("t.weight")
+            # A class without a single token has the balanced total too, so that no token speaks for it.
+            total = Each(sql("SUM(n) / $classes" if balance else "SUM($n)", n=n, **holes) for n in holes["c"])
+            shared["totals"] = steps.add(f"{family}_totals", step("totals", total=total, **shared))
+            shared["weight"] = step("token_weight", least=LEAST_PURITY) if weighs_tokens else sql("t.weight")
         parts.append(steps.add(family, step(family, **shared)))
     return steps.finish(union_all(sql("SELECT * FROM $part", part=part) for part in parts))
 
@@ -74,6 +83,10 @@ def _family(term: Term) -> str:
         return "gaussian"
     event = getattr(term.feature, "event", None)
     return {"complement": "complement", "bernoulli": "bernoulli_words"}.get(event or "", "lidstone")
+
+
+def _weighs_tokens(feature: Feature) -> bool:
+    return isinstance(feature, Text) and (feature.focus, feature.phrase_weight) != (0, 1)
 
 
 def _counts_of(terms: Sequence[Term], counts: Node, family: str) -> Node:
@@ -99,7 +112,7 @@ def _counts_of(terms: Sequence[Term], counts: Node, family: str) -> Node:
 
 
 def _setting(terms: Sequence[Term], name: str) -> Node:
-    return by_feature({term.name: float(getattr(term.feature, name, 0)) for term in terms})
+    return by_feature({term.name: float(getattr(term.feature, name, TEXTBOOK[name])) for term in terms})
 
 
 def by_feature(values: Mapping[Any, Any], feature: Node | None = None) -> Node:

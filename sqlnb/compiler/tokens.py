@@ -7,13 +7,14 @@ from functools import reduce
 
 from sqlnb.compiler.terms import AMOUNT, DOCUMENT, FEATURE, VALUE, Words
 from sqlnb.engines.dialect import Dialect
+from sqlnb.features import Text
 from sqlnb.syntax import PREFIX, Node, Steps, case, column, named, select, sql
 
 WORDS, TOKENS = PREFIX + "words", PREFIX + "tokens"
 
 
 def tokens(
-    steps: Steps, long: Node, carried: Sequence[str], texts: Sequence[Words], dialect: Dialect, only: bool
+    steps: Steps, long: Node, carried: Sequence[str], texts: Sequence[Words], dialect: Dialect, only: bool = True
 ) -> Node:
     """Other features' entries pass through. With `only`, there are none, and just one text feature."""
     feature, value, amount = column(FEATURE), column(VALUE), column(AMOUNT)
@@ -34,6 +35,13 @@ def tokens(
     scaled = named(by_feature([unit if text.feature.unit else amount for text in texts], amount), AMOUNT)
     listed = dialect.unnest(bags, [*kept, scaled], {VALUE: column(TOKENS)}, outer=not dialect.materializes)
     return steps.add("tokens", listed, "One row for each token")
+
+
+def pieces(rows: Node, carried: Sequence[Node], text: Node, feature: Text, dialect: Dialect) -> Node:
+    """Cut the documents, as far as the pieces' tokens are just the document's: at each space, or not at all."""
+    if feature.ngrams != 1 or feature.presence or feature.unit or feature.event == "bernoulli":
+        return select([*carried, named(text, VALUE)], rows)
+    return dialect.unnest(rows, carried, {VALUE: sql("STRING_TO_ARRAY($text, ' ')", text=text)})
 
 
 def _bag(text: Words, dialect: Dialect) -> Node:

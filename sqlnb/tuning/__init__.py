@@ -13,6 +13,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sqlnb.compiler.counts import Counted
 from sqlnb.engines.engine import Engine
 from sqlnb.features import Binned, Counts, Cross, Discrete, Feature, Gaussian, Text
 from sqlnb.scratch import Scratch
@@ -22,6 +23,7 @@ from sqlnb.tuning.candidates import Candidate, candidates
 from sqlnb.tuning.crosses import Search
 from sqlnb.tuning.evidence import Slot
 from sqlnb.tuning.sample import Sample, draw
+from sqlnb.tuning.text import TunedText, tune_text
 from sqlnb.tuning.weights import Weights
 
 FEWEST_ROWS = 20
@@ -37,25 +39,27 @@ def tune(
     scratch: Scratch,
     named: Collection[str] = (),
     alpha: float | None = None,
-) -> Spec:
-    """The spec, whose classes are known, with what was open chosen. The user gave the `named` columns their kinds."""
-    sample = draw(engine, source, spec, scratch)
-    if len(spec.features) == 1 and isinstance(spec.features[0], Text):
-        from sqlnb.tuning.text import tune_text
+) -> tuple[Spec, Counted]:
+    """The spec, whose classes are known, with what was open chosen, and the text that was counted on the way.
 
-        text, offsets, _ = tune_text(sample, spec.features[0], scratch, alone=True)
-        return replace(spec, features=(text,), offsets=_by_label(spec, offsets))
+    The user gave the `named` columns their kinds.
+    """
+    sample = draw(engine, source, spec, scratch)
+    texts = [tune_text(sample, f, scratch) for f in spec.features if isinstance(f, Text) and sample.size >= FEWEST_ROWS]
+    counted = {text.feature.bag: text.counts for text in texts}
+    if len(spec.features) == len(texts) == 1:
+        return replace(spec, features=(texts[0].feature,), offsets=_by_label(spec, texts[0].offsets)), counted
     found = candidates(sample, [f for f in spec.features if isinstance(f, Discrete)], named)
     if sample.size < FEWEST_ROWS:
-        return _textbook(spec, found, named)
+        return _textbook(spec, found, named), counted
     found, copies = _distinct(found, named)
     toll = TOLL * sample.size * sample.scored / sample.rows
-    fixed, slots = _slots(sample, scratch, found, named, COST + toll)
+    fixed, slots = _slots(sample, texts, found, named, COST + toll)
     weights = Weights(sample, scratch, fixed, [*_offsets(sample), *slots])
     weights.fit(steps=8)
     if alpha != 0:  # without smoothing, a sparse cross would rule classes out
         Search(weights, [c for c in found[:MOST_COLUMNS] if c.feature.weight is None], alpha, toll).run()
-    return _written(spec, weights, found, named, copies)
+    return _written(spec, weights, found, named, copies), counted
 
 
 def _textbook(spec: Spec, found: Sequence[Candidate], named: Collection[str]) -> Spec:
@@ -87,7 +91,7 @@ def _distinct(found: Sequence[Candidate], named: Collection[str]) -> tuple[list[
 
 
 def _slots(
-    sample: Sample, scratch: Scratch, found: Sequence[Candidate], named: Collection[str], cost: float
+    sample: Sample, texts: Sequence[TunedText], found: Sequence[Candidate], named: Collection[str], cost: float
 ) -> tuple[Slot, list[Slot]]:
     """What has a set weight, and what needs one."""
     # Of many columns, some of the weakest are only lucky, and they would share a weight with the rest.
@@ -98,12 +102,7 @@ def _slots(
     smooth = [c.gaussian for c in useful if c.gaussian][:MOST_GAUSSIANS]
     groups = [*((feature,) for feature in (*free[:MOST_COLUMNS], *smooth)), *filter(None, [tuple(free[MOST_COLUMNS:])])]
     slots = [Slot(group, centre=1 / math.sqrt(len(groups)) / len(group), cost=cost) for group in groups]
-    for feature in sample.spec.features:
-        if isinstance(feature, Text):
-            from sqlnb.tuning.text import tune_text
-
-            text, _, query = tune_text(sample, feature, scratch, alone=False)
-            slots.append(Slot((text,), query=query, centre=text.weight or 0.0))
+    slots += (Slot((text.feature,), query=text.evidence, centre=text.feature.weight or 0.0) for text in texts)
     fixed = tuple(feature for feature in features if feature.weight is not None)
     return Slot(fixed, offsets=np.log(sample.shares)), slots
 

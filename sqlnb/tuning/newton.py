@@ -27,6 +27,7 @@ def minimise(
     centre: Array = 0.0,
     slope: Array = 0.0,
     steps: int = 8,
+    tolerance: float = TOLERANCE,
 ) -> Minimum:
     """Minimise loss(x) + ridge * (x - centre)^2 / 2 + slope * x over x >= lower.
 
@@ -53,7 +54,7 @@ def minimise(
         best, gradient = Minimum(trial, loss, hessian), new_gradient
         trial = bounded_step(best.point, gradient, hessian, lower)
         move = trial - best.point
-        if -gradient @ move - move @ hessian @ move / 2 < TOLERANCE * loss + 0.01:
+        if -gradient @ move - move @ hessian @ move / 2 < tolerance * loss + 0.01:
             return Minimum(trial, loss, hessian)
     assert best is not None
     return best

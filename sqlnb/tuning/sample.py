@@ -41,6 +41,7 @@ class Sample:
     row_id  from 1, in an order that is as good as random
     y       the class, from 0
     w       the row's weight, where 1 is a typical observation
+    weight  that of all its copies, in the source's own weights
     held    the part of `w` to subtract from the counts to leave one observation out
     own     that part in the source's own weights
     """
