@@ -258,6 +258,14 @@ def test_a_legacy_encoding_is_noted_and_can_be_named(duck, save, caplog):
         read(duck, save(CLEAN.encode("cp1252"), encoding="utf-8"))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("content", ["x,y\na,1\n,\n\n , \nb,2\n", "x\na\n\n \nb\n"])
+def test_empty_rows_are_counted_in_a_note(duck, save, caplog, content, encoding):
+    with caplog.at_level(logging.INFO, "sqlnb"):
+        assert values(duck, save(content.encode(encoding))) == ["a", "b"]
+    assert "data.csv (2)" in caplog.text
+
+
 def test_a_row_of_totals_is_kept_with_a_warning(duck, save, caplog):
     assert values(duck, save("x,y\na,1\nTotal,1\n")) == ["a", "Total"]
     assert "looks like totals" in caplog.text

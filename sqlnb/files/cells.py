@@ -8,7 +8,7 @@ import logging
 import shutil
 import uuid
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -34,6 +34,16 @@ class Cells:
     sample: Sequence[Sequence[str | None]]  # the first records
     semicolons: bool = False  # they hint at a country where 1.234 is over a thousand
     nested: frozenset[int] = field(default_factory=frozenset)  # the columns that hold JSON lists and objects
+    has_blanks: bool = True  # whether a row with nothing in it is padding rather than a record
+
+    def blank(self) -> Node:
+        """SQL that is true for a row that is no record. In a file of one column, "" is one."""
+        if not self.has_blanks:
+            return sql("false")
+        if len(self.names) == 1:
+            return sql("c0 IS NULL OR (c0 <> '' AND trim(c0) = '')")
+        values = (sql("nullif(trim($cell), '')", cell=cell(index)) for index in range(len(self.names)))
+        return sql("$value IS NULL", value=call("coalesce", *values))
 
 
 def cell(index: int) -> Node:
@@ -99,7 +109,7 @@ def json_cells(path: Path, file: File, scratch: Path) -> Cells:
             types=_struct(types.items()),
         )
         sample = run(private, sql("SELECT COLUMNS(*)::VARCHAR FROM $rows LIMIT $n", rows=query, n=SAMPLE_ROWS))
-    return Cells(query, [name.strip() for name in types], sample, nested=nested)
+    return Cells(query, [name.strip() for name in types], sample, nested=nested, has_blanks=False)
 
 
 def combined(parts: Sequence[Cells], labels: Sequence[str]) -> Cells:
@@ -110,7 +120,7 @@ def combined(parts: Sequence[Cells], labels: Sequence[str]) -> Cells:
         if odd := sorted(name for name, _ in ours.keys() ^ theirs.keys()):
             raise Error(f"Only one of {labels[0]} and {label} has a column {odd[0]!r}. A glob's files must agree.")
         queries.append(select([named(cell(theirs[key]), f"c{index}") for key, index in ours.items()], part.query))
-    return Cells(union_all(queries), first.names, first.sample, first.semicolons, first.nested)
+    return replace(first, query=union_all(queries))
 
 
 def _positions(names: Sequence[str]) -> dict[tuple[str, int], int]:
@@ -136,12 +146,10 @@ def _tidied(layout: Layout, rows: Iterable[Row], scratch: Path) -> Node:
 
 def _read_csv(path: Path, width: int, delimiter: str, quote: str, header: bool) -> Node:
     """With its sniffer off, DuckDB fails on a row that doesn't fit instead of dropping it."""
-    has_value = [sql("nullif(trim($cell), '')", cell=cell(index)) for index in range(width)]
     return sql(
         """SELECT * FROM read_csv($path, auto_detect = false, columns = $columns, header = $header, delim = $delimiter,
              quote = $quote, escape = $quote, strict_mode = true, allow_quoted_nulls = $many, compression = $zip,
-             hive_partitioning = false, max_line_size = $longest, buffer_size = $longest)
-           WHERE $any_value IS NOT NULL""",
+             hive_partitioning = false, max_line_size = $longest, buffer_size = $longest)""",
         path=exact(path),
         columns=_struct((f"c{index}", "VARCHAR") for index in range(width)),
         header=header,
@@ -150,7 +158,6 @@ def _read_csv(path: Path, width: int, delimiter: str, quote: str, header: bool) 
         many=width > 1,
         zip="gzip" if is_gzipped(path) else "none",
         longest=LONGEST_LINE,
-        any_value=call("coalesce", *has_value) if width > 1 else sql("CASE WHEN c0 = '' OR trim(c0) <> '' THEN 1 END"),
     )
 
 

@@ -51,19 +51,18 @@ class Layout:
         return cls(label, names, top + has_header)
 
     def records(self, rows: Iterable[Row]) -> Iterator[list[str]]:
-        """The rows below the header, all of one width. Only rows with nothing in them are left out."""
+        """The rows below the header, all of one width. Only blank lines, which hold no separator, are left out."""
         width, least = len(self.names), _extent(self.names)
         for index, (line, row) in enumerate(rows):
-            # In a file of one column, "" is a record with a missing value.
-            if index < self.start or not (any(map(str.strip, row)) or (width == 1 and row == [""])):
+            if index < self.start or (len(row) < 2 <= width and not _filled(row)):
                 continue
             if len(row) != width:
-                if len(row) < least or _extent(row) > width:
+                if _filled(row) and (len(row) < least or _extent(row) > width):
                     raise Error(
                         f"Line {line} of {self.label} has {len(row)} fields, but the table has {width}. Correct the "
                         f"line, or say how the file is laid out with {option('delimiter', ';')} or --skip (skip=)."
                     )
-                row = (row + [""] * width)[:width]
+                row = (row + [""] * width)[:width] if row else [" "]  # a lone "" would be written as a record
             yield row
 
 

@@ -66,12 +66,16 @@ def load(
         marks = {mark for each in stored if (mark := each.column.decimal_mark())}
         for each in stored:
             each.column.decide(marks, cells.semicolons)
-        if _try_loading(con, cells.query, stored, into):
+        if _try_loading(con, cells, stored, into):
             break
     stored = [each for each in stored if cells.names[each.index] or _has_values(con, each, into)]
     _warn_of_totals(con, stored[:2], into, file)
+    ((blanks,),) = run(con, sql("SELECT count(*) FROM $table WHERE blank", table=into))
+    if blanks:
+        log.info("Passed over the empty rows of %s (%d).", file, blanks)
+    columns = [named(_value(each), quoted(each.column.name)) for each in stored]
     return Source(
-        select([named(_value(each), quoted(each.column.name)) for each in stored], into),
+        select(columns, into, where=sql("NOT blank") if blanks else None),
         {each.column.name: (each.exact or each.column).type for each in stored},
         {each.column.name: parser for each in stored if (parser := each.parser())},
         rescannable=True,
@@ -118,12 +122,13 @@ def _exact(seen: Counter[str], wanted: ColumnType | None, semicolons: bool) -> S
     return spelling if spelling and (wanted is None or spelling.type in allowed.get(wanted, [wanted])) else None
 
 
-def _try_loading(con: duckdb.DuckDBPyConnection, query: Node, stored: list[_Stored], into: Node) -> bool:
+def _try_loading(con: duckdb.DuckDBPyConnection, cells: Cells, stored: list[_Stored], into: Node) -> bool:
     """Fill the table and say whether every cell fitted. If not, the columns learn from those that didn't."""
     checks = [(each, check) for each in stored if (check := each.check(_value(each))) is not None]
-    values = select([sql("*"), *(named(each.value(), f"v{each.index}") for each in stored)], query)
+    values = select([sql("*"), *(named(each.value(), f"v{each.index}") for each in stored)], cells.query)
     misfits = total(case([(check, 0)], 1) for _, check in checks)
-    rows = select([*map(_value, stored), named(sql("$n > 0", n=misfits), "misfit")], values)
+    flags = [named(sql("$n > 0", n=misfits), "misfit"), named(cells.blank(), "blank")]
+    rows = select([*map(_value, stored), *flags], values)
     run(con, sql("CREATE OR REPLACE TEMPORARY TABLE $name AS SELECT * FROM $rows", name=into, rows=rows))
     if not run(con, sql("SELECT 1 FROM $name WHERE misfit LIMIT 1", name=into)):
         return True
@@ -145,7 +150,7 @@ def _has_values(con: duckdb.DuckDBPyConnection, stored: _Stored, table: Node) ->
 
 def _warn_of_totals(con: duckdb.DuckDBPyConnection, first: list[_Stored], table: Node, file: File) -> None:
     """A row of totals can't be told from a record for sure, so it is kept."""
-    last = "SELECT $cells FROM $table WHERE rowid = (SELECT max(rowid) FROM $table)"
+    last = "SELECT $cells FROM $table WHERE rowid = (SELECT max(rowid) FROM $table WHERE NOT blank)"
     for row in run(con, sql(last, cells=[*map(_value, first)], table=table)):
         if any(str(value).strip(" :").lower() in ("total", "totals", "grand total", "sum") for value in row):
             log.warning(
