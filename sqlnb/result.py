@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import secrets
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -17,10 +18,9 @@ from sqlnb.engines.engine import Row
 from sqlnb.errors import Error, QueryError
 from sqlnb.files import File, is_file
 from sqlnb.names import Name, parse_name
-from sqlnb.scratch import working
 from sqlnb.source import Source
 from sqlnb.storage.store import Revision, Store
-from sqlnb.syntax import select
+from sqlnb.syntax import PREFIX, select, table
 
 T = TypeVar("T")
 SHOWN_ROWS = 10
@@ -42,13 +42,16 @@ class Result:
     @property
     def sql(self) -> str:
         """The query. A file or in-memory source is first copied to a temporary table, which the query reads."""
+        self._retain_source()
+        return self._run(str, ordered=False)
+
+    def _retain_source(self) -> None:
         with ExitStack() as stack:
             source = self._open(self._store.current(), stack)
             if source is not None and source.local and self._source is None:
-                with working(self._engine) as scratch:
-                    scratch.keep(copy := scratch.table("source", select([exp.Star()], source.relation)))
-                self._source = replace(source, relation=copy)
-        return self._run(str, ordered=False)
+                name = f"{PREFIX}source_{secrets.token_hex(6)}"
+                self._engine.retain(name, select([exp.Star()], source.relation))
+                self._source = replace(source, relation=table(name))
 
     @property
     def columns(self) -> list[str]:
@@ -84,12 +87,15 @@ class Result:
         return self._run(self._engine.arrow)
 
     def spark(self) -> Any:
-        """A Spark DataFrame, still lazy."""
-        return self._engine.spark(self.sql)
+        """A Spark DataFrame, still lazy. It scores with the model as it is now, whatever becomes of that."""
+        if not self._engine.has_frames:
+            raise Error("Only a model on a SparkSession gives a Spark DataFrame. Use .df(), .pl() or .arrow().")
+        self._retain_source()
+        return self._engine.spark(self._store.current().snapshot.text(self._request, self._source, ordered=False))
 
     def to_table(self, name: str, replace: bool = False) -> None:
-        table = self._destination(name, "table", replace)
-        self._run(lambda text: self._engine.create("TABLE", table, text, replace), ordered=False)
+        target = self._destination(name, "table", replace)
+        self._run(lambda text: self._engine.create("TABLE", target, text, replace), ordered=False)
 
     def to_view(self, name: str, replace: bool = False) -> None:
         """Save the query as a view, which follows the model through updates and refits."""

@@ -30,9 +30,9 @@ def sql(template: str, /, **holes: Any) -> Node:
     return fill(parse(template), holes)
 
 
-def step(file: str, /, **holes: Any) -> Node:
+def step(file: str, dialect: str = "duckdb", /, **holes: Any) -> Node:
     """Fill the holes of `sql/<file>.sql`."""
-    return fill(parse(_read(file)), holes)
+    return fill(parse(_read(file), dialect), holes)
 
 
 @cache

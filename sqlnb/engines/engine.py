@@ -20,11 +20,14 @@ Row = tuple[Any, ...]
 Query = Node | str  # a syntax tree, or the text that the dialect rendered from one
 QUERY_START = re.compile(r"\s*(\(|--|/\*|(select|with|from|values|table|pivot|unpivot)[\s(*\"'])", re.IGNORECASE)
 
+ARROW_TYPES = {"TEXT": "string", "DOUBLE": "float64", "BIGINT": "int64", "INTEGER": "int32", "BOOLEAN": "bool"}
+
 
 class Engine(ABC):
     dialect: ClassVar[Dialect]
     isolates: ClassVar[bool] = True  # a query sees the revision of a model that its transaction first saw
     has_macros: ClassVar[bool] = False
+    has_frames: ClassVar[bool] = False  # a query can be handed back as a lazy Spark DataFrame
 
     def __init__(self, con: Any) -> None:
         self.con = con
@@ -33,6 +36,10 @@ class Engine(ABC):
 
     def text(self, query: Query) -> str:
         return query if isinstance(query, str) else self.dialect.render(query)
+
+    def command(self, *parts: Query) -> str:
+        """A statement that sqlglot has no tree for, from our own keywords and from nodes."""
+        return " ".join(map(self.text, parts))
 
     @contextmanager
     def running(self, query: Query) -> Iterator[str]:
@@ -66,10 +73,7 @@ class Engine(ABC):
         """
 
     def arrow(self, query: Query) -> Any:
-        import pyarrow
-
-        names, rows = [name for name, _ in self.describe(query)], self.rows(query)
-        return pyarrow.table([[row[at] for row in rows] for at in range(len(names))], names=names)
+        return arrow_table(self.describe(query), self.rows(query))
 
     def pandas(self, query: Query) -> Any:
         import pandas
@@ -83,7 +87,7 @@ class Engine(ABC):
         return polars.DataFrame(self.rows(query), schema=names, orient="row", infer_schema_length=None)
 
     def spark(self, query: Query) -> Any:
-        raise Error("Only a model on a SparkSession gives a Spark DataFrame. Use .df(), .pl() or .arrow().")
+        raise NotImplementedError
 
     def write(self, query: str, path: Any, inputs: Sequence[Any]) -> None:
         """Write the rows to a file, without holding them all."""
@@ -173,6 +177,10 @@ class Engine(ABC):
         temporary = exp.Properties(expressions=[exp.TemporaryProperty()])
         self.rows(create("TABLE", exp.Table(this=identifier(name)), self.text(query), properties=temporary))
 
+    def retain(self, name: str, query: Query) -> None:
+        """Give a query over an open source a temporary name that still works once the source is closed."""
+        self.create_temporary(name, query)
+
     @abstractmethod
     def load_temporary(self, name: str, types: Mapping[str, str], rows: Sequence[Row]) -> None:
         """Create a temporary table of rows from Python."""
@@ -203,6 +211,14 @@ class Engine(ABC):
     def set_macro(self, name: Name, parameter: str, query: str | None) -> None:
         """Create or replace a table macro, or with None drop it."""
         raise NotImplementedError
+
+
+def arrow_table(columns: Sequence[tuple[str, str]], rows: Sequence[Row]) -> Any:
+    """The common types are kept even where there are no values to tell them by."""
+    import pyarrow
+
+    arrays = [pyarrow.array([row[at] for row in rows], ARROW_TYPES.get(kind)) for at, (_, kind) in enumerate(columns)]
+    return pyarrow.table(arrays, names=[name for name, _ in columns])
 
 
 def verbatim(query: str) -> Node:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -13,11 +13,25 @@ from typing import Any
 from sqlglot import exp
 
 from sqlnb.engines.dialect import UNSPACED, WORD, Dialect
-from sqlnb.engines.engine import Engine, Query, Row
-from sqlnb.errors import Error
-from sqlnb.names import Name
+from sqlnb.engines.engine import Query, Row, arrow_table
+from sqlnb.engines.revisions import RevisionEngine
+from sqlnb.engines.unicode import nfc_tables
+from sqlnb.errors import QueryError
+from sqlnb.names import Name, parse_name
 from sqlnb.source import ColumnType, Source
-from sqlnb.syntax import PREFIX, Node, call, cast, column, identifier, select, sql, table
+from sqlnb.syntax import (
+    PREFIX,
+    Node,
+    call,
+    cast,
+    column,
+    identifier,
+    literal,
+    select,
+    sql,
+    step,
+    table,
+)
 
 TYPES = {"string": "TEXT", "void": "TEXT", "int": "INTEGER", "timestamp_ntz": "TIMESTAMP"}
 
@@ -29,8 +43,14 @@ class SparkDialect(Dialect):
     max_columns = 30_000
 
     def render(self, query: Node, pretty: bool = False) -> str:
-        # Spark substitutes ${variables} even inside a string.
-        return super().render(query, pretty).replace("${", "$\\{")
+        # Spark substitutes ${variables} even inside quotes. Only a string can escape them, so a name becomes one.
+        text = super().render(query, pretty)
+        if "${" in text:
+            text = super().render(query.transform(_name_as_string), pretty).replace("${", "$\\{")
+        return text
+
+    def fold(self, name: str) -> str:
+        return name.lower()
 
     def date_part(self, part: str, moment: Node) -> Node:
         return sql("$day + 1", day=call("weekday", moment)) if part == "weekday" else call(part, moment)
@@ -64,7 +84,8 @@ class SparkDialect(Dialect):
         return call("concat", first, second)
 
     def words(self, text: Node) -> Node:
-        lowered = sql("REPLACE(LOWER(REPLACE($text, 'İ', 'i')), 'ς', 'σ')", text=text)
+        (composed,) = step("spark_nfc", self.name, text=text, **nfc_tables()).expressions
+        lowered = sql("REPLACE(LOWER(REPLACE($text, 'İ', 'i')), 'ς', 'σ')", text=composed)
         return call("regexp_extract_all", lowered, WORD, 0)
 
     def grams(self, words: Node, length: int) -> Node:
@@ -86,8 +107,15 @@ class SparkDialect(Dialect):
         return exp.Select(**query.args, hint=exp.Hint(expressions=[call("BROADCAST", *map(column, aliases))]))
 
 
-class SparkEngine(Engine):
+def _name_as_string(node: Node) -> Node:
+    if isinstance(node, exp.Column | exp.Identifier) and "${" in node.name:
+        return identifier(call("IDENTIFIER", node.sql("spark")).sql("spark"))
+    return node
+
+
+class SparkEngine(RevisionEngine):
     dialect = SparkDialect()
+    has_frames = True
 
     def spark(self, query: Query) -> Any:
         with self.running(query) as text:
@@ -113,11 +141,11 @@ class SparkEngine(Engine):
             return self.con.sql(text).toArrow()
 
     def explain_failure(self, error: Exception) -> str:
-        return re.sub(r"^\[USER_RAISED_EXCEPTION\] | SQLSTATE: .*", "", super().explain_failure(error))
-
-    def transaction(self) -> AbstractContextManager[None]:
-        """Spark has none. `publish` makes up for it."""
-        return nullcontext()
+        # Py4J says only which call failed, and a failed job buries its cause under the stages that it stopped.
+        cause = getattr(error, "java_exception", error)
+        if raised := re.search(r"\[USER_RAISED_EXCEPTION\] (.*?) SQLSTATE", str(cause), re.DOTALL):
+            return raised[1]
+        return re.sub(r" SQLSTATE: .*", "", super().explain_failure(cause))
 
     @contextmanager
     def open(self, source: Any, types: Mapping[str, ColumnType] | None = None) -> Iterator[Source]:
@@ -127,14 +155,16 @@ class SparkEngine(Engine):
                 yield replace(opened, rescannable=True)
             return
         name = f"{PREFIX}frame_{secrets.token_hex(6)}"
-        source.createOrReplaceTempView(name)
+        with self.running(""):
+            source.select("*").createTempView(name)  # dropping a view of the frame itself would uncache it
         try:
             yield self.inspect(table(name), rescannable=True, local=True)
         finally:
-            self.con.catalog.dropTempView(name)
+            self.drop_temporary(name)
 
     def qualify(self, name: Name) -> Name:
-        here = self.con.catalog.currentCatalog(), self.con.catalog.currentDatabase()
+        with self.running(""):
+            here = self.con.catalog.currentCatalog(), *parse_name(self.con.catalog.currentDatabase()).parts
         return Name((*here[: 3 - len(name.parts)], *name.parts))
 
     def _entry(self, name: Name) -> Any:
@@ -150,12 +180,19 @@ class SparkEngine(Engine):
         return None if entry is None else "view" if entry.isTemporary or entry.tableType == "VIEW" else "table"
 
     def view_definition(self, name: Name) -> str:
-        return str(self.rows(f"SHOW CREATE TABLE {self.text(name.node)}")[0][0])
+        return str(self.rows(self.command("SHOW CREATE TABLE", name.node))[0][0])
 
     def tables_with(self, column: str) -> list[Name]:
-        """Only among the current schema's meta tables, since Spark can't search its catalog."""
-        names = [Name((row[1],)) for row in self.rows("SHOW TABLES LIKE '*_meta'")]
-        return [name for name in names if column in dict(self.describe(select([exp.Star()], name.node)))]
+        """Only among the current catalog's meta views, since Spark can't search by column."""
+        (catalog, here, _), found = self.qualify(Name(("",))).parts, []
+        for (schema,) in self.rows("SHOW SCHEMAS"):
+            with suppress(QueryError):  # a schema that the user may not read
+                found += self._named_like(Name((catalog, *parse_name(schema).parts, "*_meta")))
+        return [Name(name.parts[1 + (name.parts[1] == here) :]) for name in found if column in self._columns(name)]
+
+    def _named_like(self, pattern: Name) -> list[Name]:
+        rows = self.rows(self.command("SHOW TABLES IN", Name(pattern.parts[:-1]).node, "LIKE", literal(pattern.last)))
+        return [pattern.sibling(name) for _, name, temporary in rows if not temporary]
 
     def is_temporary(self, name: Name) -> bool:
         return len(name.parts) < 3
@@ -163,51 +200,43 @@ class SparkEngine(Engine):
     def create(self, kind: str, name: Name, query: Query, replace: bool = False) -> None:
         if not replace or self.kind(name) is None:
             super().create(kind, name, query)
-        elif kind == "VIEW":
-            self.rows(f"ALTER VIEW {self.text(name.node)} AS {self.text(query)}")  # unlike OR REPLACE, in one step
+        elif kind == "VIEW":  # unlike OR REPLACE, this is one step, and keeps the grants
+            self.rows(self.command("ALTER VIEW", name.node, "AS", self.text(query)))
         else:
-            # The default catalog can't replace a table, and the query may read the one that it replaces.
-            draft = name.sibling(PREFIX + secrets.token_hex(6))
-            super().create(kind, draft, query)
-            self.drop(kind, name)
-            self.rows(f"ALTER TABLE {self.text(draft.node)} RENAME TO {self.text(Name(name.parts[1:]).node)}")
+            self._replace_table(name, query)
+
+    def _replace_table(self, name: Name, query: Query) -> None:
+        """The default catalog has no OR REPLACE, so the old table is set aside until the new one has its name."""
+        draft, aside = (name.sibling(f"{PREFIX}{role}_{name.last}_{secrets.token_hex(6)}") for role in ("new", "old"))
+        try:
+            super().create("TABLE", draft, query)
+            self._rename(name, aside)
+            self._rename(draft, name)
+        finally:
+            if self.kind(name) is None:
+                self._rename(aside, name)
+            with suppress(QueryError):
+                self.drop("TABLE", draft)
+                self.drop("TABLE", aside)
+
+    def _rename(self, old: Name, new: Name) -> None:
+        self.rows(self.command("ALTER TABLE", old.node, "RENAME TO", Name(new.parts[1:]).node))
 
     def create_temporary(self, name: str, query: Query) -> None:
         with self.running(query) as text:
-            self.con.sql(text).localCheckpoint().createOrReplaceTempView(name)
+            self.con.sql(text).localCheckpoint().createTempView(name)
+
+    def retain(self, name: str, query: Query) -> None:
+        with self.running(query) as text:
+            self.con.sql(text).createTempView(name)
 
     def load_temporary(self, name: str, types: Mapping[str, str], rows: Sequence[Row]) -> None:
-        schema = ", ".join(f"{c} {'STRING' if kind == 'TEXT' else kind}" for c, kind in types.items())
-        self.con.createDataFrame(list(rows), schema).createOrReplaceTempView(name)
+        with self.running(""):
+            self.con.createDataFrame(arrow_table(list(types.items()), rows)).localCheckpoint().createTempView(name)
 
     def drop_temporary(self, name: str) -> None:
-        self.con.catalog.dropTempView(name)
-
-    def stored(self, name: Name, revision: str) -> Name:
-        return name.sibling(f"{PREFIX}{name.last}_{revision}")
-
-    def publish(self, tables: Mapping[Name, Node], views: Mapping[Name, str], old: str | None, new: str) -> None:
-        """Each revision has tables of its own, and the usual names are views of them. Changing the meta view, which
-        names the revision, is the one step that commits."""
-        *data, meta = tables
-        try:
-            for name in data:
-                self.create("TABLE", self.stored(name, new), tables[name])
-            self.create("VIEW", meta, tables[meta], replace=True)
-        except BaseException:
-            for name in data:
-                with suppress(Error):
-                    self.drop("TABLE", self.stored(name, new))
-            raise
-        pointers = {name: self.text(select([exp.Star()], self.stored(name, new).node)) for name in data}
-        super().publish({}, {**views, **pointers}, old, new)
-        for name in data if old else ():
-            self.drop("TABLE", self.stored(name, str(old)))
-
-    def unpublish(self, tables: Sequence[Name], revision: str | None) -> None:
-        for name in tables:
-            self.drop("VIEW", name)
-            self.drop("TABLE", self.stored(name, str(revision)))
+        with self.running(""):
+            self.con.catalog.dropTempView(name)
 
 
 DIALECT = SparkEngine.dialect

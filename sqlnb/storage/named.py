@@ -128,9 +128,10 @@ class NamedStore(Store):
     def _tables(self, revision: str) -> Tables:
         return Tables(*(self.engine.stored(self._names[part], revision).node for part in Tables._fields))
 
-    def _is_ours(self, part: str) -> bool | None:
+    def _is_ours(self, part: str, revision: str | None = None) -> bool | None:
         """Whether the table has the columns that ours would; None if there is no such table."""
         name, expected = self._names[part], FIRST_COLUMNS[part]
+        name = self.engine.stored(name, revision) if revision else name
         if self.engine.kind(name) is None:
             return None
         return tuple(c for c, _ in self.engine.describe(select([exp.Star()], name.node))[: len(expected)]) == expected
@@ -166,7 +167,7 @@ class NamedStore(Store):
 
     def _check_whole(self, revision: Revision, meta: Meta) -> None:
         for part in Tables._fields:
-            if not self._is_ours(part):
+            if not self._is_ours(part, revision.id):
                 raise Error(f"Its table {self._names[part].last!r} is missing or has other columns.")
         found = self._checksums(revision)
         if len(found) != len(meta.checksums) or not all(map(_close, found, meta.checksums)):

@@ -14,10 +14,10 @@ from sqlnb.compiler.trained import Constant, Tables, Trained
 from sqlnb.engines.engine import Engine
 from sqlnb.errors import Error
 from sqlnb.names import Name
-from sqlnb.scratch import Scratch
+from sqlnb.scratch import Scratch, working
 from sqlnb.source import Source
 from sqlnb.spec import Spec
-from sqlnb.syntax import PREFIX, from_item, table
+from sqlnb.syntax import PREFIX, from_item, sql, table
 
 MAX_CACHED_QUERIES = 32
 
@@ -42,6 +42,14 @@ class Revision:
         # Sorted, so that one model always gives one query.
         ordered = {name: dict(sorted(rows.items(), key=lambda row: row[0] or "")) for name, rows in constants.items()}
         return replace(model, constants=ordered)
+
+    @cached_property
+    def snapshot(self) -> Revision:
+        """A copy in temporary tables, for a query that runs out of our sight and can't be written again."""
+        with working(self.engine) as scratch:
+            tables = Tables(*(scratch.table("snapshot", sql("SELECT * FROM $t", t=own)) for own in self.tables))
+            scratch.keep(*tables)
+        return Revision(self.engine, self.spec, tables)
 
     def text(self, request: Request, source: Source | None, ordered: bool) -> str:
         """The query's SQL. Sources with the same columns share all of it but their own name."""

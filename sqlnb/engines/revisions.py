@@ -1,0 +1,105 @@
+"""All-or-nothing changes to a stored model, for engines whose DDL does not roll back."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+
+from sqlglot import exp
+
+from sqlnb.engines.engine import Engine
+from sqlnb.errors import Error, QueryError
+from sqlnb.names import Name
+from sqlnb.syntax import PREFIX, Node, column, named, quoted, select, sql, union_all
+
+REVISION = "[0-9a-f]{12}"
+
+
+class RevisionEngine(Engine):
+    @abstractmethod
+    def _named_like(self, pattern: Name) -> list[Name]:
+        """The tables and views in a schema, where * in the last part of the name stands for any text."""
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """There is none. `publish` makes up for it."""
+        return nullcontext()
+
+    def _columns(self, name: Name) -> list[str]:
+        """Empty for a table that is missing or can't be read."""
+        with suppress(QueryError):
+            return [c for c, _ in self.describe(select([exp.Star()], name.node))] if self.kind(name) else []
+        return []
+
+    def stored(self, name: Name, revision: str) -> Name:
+        return name.sibling(f"{PREFIX}{name.last}_{revision}")
+
+    def publish(self, tables: Mapping[Name, Node], views: Mapping[Name, str], old: str | None, new: str) -> None:
+        """Each revision has tables of its own, and the usual names are views of them. Changing the meta view, which
+        names the revision, is the one step that commits."""
+        *data, meta = tables
+        try:
+            for name in data:
+                self.create("TABLE", self.stored(name, new), tables[name])
+            self._check_unchanged(meta, old)
+            for name in data if old else ():
+                self._straddle(name, meta, str(old), new)
+            self._check_unchanged(meta, old)
+            self.create("VIEW", meta, tables[meta], replace=old is not None)
+        except BaseException:
+            with suppress(QueryError):  # what stays is swept up by the next change
+                now = self._revision(meta)
+                self._point(data, views if now == new else {}, now)
+                self._sweep(data, lambda revision: now != new == revision)
+            raise
+        try:
+            self._point(data, views, new)
+            self._sweep(data, lambda revision: revision != new)
+        except QueryError as error:  # the change is made, and raising would invite making it twice
+            warnings.warn(f"The model is saved, but its views may lag until it next changes: {error}", stacklevel=5)
+
+    def _revision(self, meta: Name) -> str | None:
+        rows = self.rows(select([column("revision")], meta.node)) if self.kind(meta) else []
+        return rows[0][0] if len(rows) == 1 and re.fullmatch(REVISION, str(rows[0][0])) else None
+
+    def _check_unchanged(self, meta: Name, old: str | None) -> None:
+        if self._revision(meta) not in (old, None):
+            raise Error("Something else changed the model meanwhile, so this change was not made. Try again.")
+
+    def _straddle(self, name: Name, meta: Name, old: str, new: str) -> None:
+        """Make the view show whichever revision the meta view names, so that all views change with that one."""
+        sides = {revision: self._columns(self.stored(name, revision)) for revision in (new, old)}
+        names = list(dict.fromkeys([*sides[new], *sides[old]]))
+        shown = (
+            select(
+                (named(column(quoted(c)) if c in has else None, quoted(c)) for c in names),
+                self.stored(name, revision).node,
+                where=sql("(SELECT MIN(revision) FROM $meta) = $revision", meta=meta.node, revision=revision),
+            )
+            for revision, has in sides.items()
+            if has
+        )
+        self.create("VIEW", name, union_all(shown), replace=True)
+
+    def _point(self, names: Sequence[Name], views: Mapping[Name, str], revision: str | None) -> None:
+        for name in names if revision else ():
+            self.create("VIEW", name, select([exp.Star()], self.stored(name, str(revision)).node), replace=True)
+        for name, text in views.items():
+            self.create("VIEW", name, text, replace=True)
+
+    def _sweep(self, names: Sequence[Name], unwanted: Callable[[str], bool]) -> None:
+        """Drop revisions' tables, with those that a killed process left."""
+        for found in self._named_like(names[0].sibling(f"{PREFIX}*")) if names else ():
+            revision = found.last.rpartition("_")[2]
+            ours = any(found.last == self.stored(name, revision).last.lower() for name in names)
+            if ours and re.fullmatch(REVISION, revision) and unwanted(revision):
+                self.drop("TABLE", found)
+
+    def unpublish(self, tables: Sequence[Name], revision: str | None) -> None:
+        """The meta view goes last of the views, so a drop that stops half-way can be run again."""
+        for name in tables:
+            self.drop(str(self.kind(name)).upper(), name)
+        model = tables[-1].sibling(tables[-1].last.removesuffix("_meta"))
+        self._sweep([model.suffixed(part) for part in ("counts", "priors", "logprobs")], lambda _: True)
