@@ -35,3 +35,12 @@ def test_inference_agrees_with_duckdb(db, duck):
     )
     ours.update("train").forget("train")
     np.testing.assert_allclose(probabilities(ours, "train"), probabilities(reference, "train"), atol=1e-9)
+
+
+def test_many_classes_and_plain_numbers_take_faster_routes_to_the_same_answer(duck):
+    duck.table("train", mixed(600, classes=tuple("abcdefghij")))
+    duck.table("new", mixed(200, seed=1, classes=tuple("abcdefghijklm")))
+    model = textbook(duck, "train", features=[*every_kind(), "age", "apples"])
+    assert " AS b1 " in model.predict("new").sql
+    found = probabilities(model, "new")
+    np.testing.assert_allclose(found, probabilities(with_plan(model, "aggregate"), "new"), atol=1e-11)

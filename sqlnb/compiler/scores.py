@@ -9,14 +9,14 @@ from sqlglot import exp
 from sqlnb.compiler.aggregate import evidence, evidence_name
 from sqlnb.compiler.columns import Columns
 from sqlnb.compiler.inputs import Inputs, passed_on
-from sqlnb.compiler.lookup import Lookups, can_inline
+from sqlnb.compiler.lookup import Lookups
 from sqlnb.compiler.rows import Rows
 from sqlnb.compiler.smoothing import IMPOSSIBLE
 from sqlnb.compiler.terms import Amounts, Level, Term, Words
 from sqlnb.compiler.trained import Trained
 from sqlnb.source import Source
 from sqlnb.spec import Spec
-from sqlnb.syntax import PREFIX, Node, case, cast, column, sql, total
+from sqlnb.syntax import PREFIX, Node, case, cast, column, literal, sql, total
 
 MAX_ADDENDS = 12_000  # terms times classes; a longer sum takes longer to plan than to run
 TIE = 1e-12  # scores this close are equal: engines add in different orders, and must break ties alike
@@ -77,8 +77,7 @@ class Scored:
     def _sum(self, explaining: bool) -> None:
         model, rows, inputs = self.model, self.rows, self.inputs
         looked_up, summed = split_plan(model)
-        lookups = Lookups(model, rows.steps, inputs)
-        lookups.add(looked_up)
+        lookups = Lookups(model, looked_up, rows.steps, inputs)
 
         def passing(terms: Sequence[Term]) -> list[str]:
             return [] if explaining else inputs.aliases(*terms)
@@ -96,17 +95,16 @@ class Scored:
             for addends, name in zip(lookups.addends, sums, strict=True):
                 addends.append(sql("COALESCE($sum, 0)", sum=column(name, PREFIX + "rows")))
         if lookups.positions:
-            rest = [term for term in looked_up if not (isinstance(term, Level) and can_inline(model, term))]
-            values = {**passed_on([*passing(rest), *sums]), **lookups.positions}
+            values = {**passed_on([*passing(lookups.unlisted), *sums]), **lookups.positions}
             rows.then("positions", values, "Find each level in the model's lists", fence=True)
-        scores = [total(addends) for addends in lookups.addends]
+        scores = [total(map(literal, addends)) for addends in lookups.addends]
         if model.has_impossibles:
             # Classes that are all impossible tie, however many reasons each has.
             bounded = "GREATEST(LEAST($score, -$floor), $floor)"
             scores = [sql(bounded, score=score, floor=IMPOSSIBLE / 1e20) for score in scores]
         values = {self.score(at).name: score for at, score in enumerate(scores)}
         why = "Score each class: its bias plus the evidence for it"
-        rows.then("scores", values, why, joins=lookups.joins(), fence=True)
+        rows.then("scores", values, why, joins=lookups.joins, fence=True)
 
     def _softmax(self, explaining: bool) -> None:
         rows, scores = self.rows, [self.score(at) for at in self.classes]
@@ -135,7 +133,7 @@ def split_plan(model: Trained) -> tuple[list[Term], list[Term]]:
     addends = sum(len(term.feature.columns) if isinstance(term, Amounts) else 1 for term in candidates)
     if model.plan == "aggregate" or (model.plan is None and addends * len(model.spec.labels) > MAX_ADDENDS):
         return [], model.terms
-    joined = [term for term in candidates if isinstance(term, Level) and not can_inline(model, term)]
+    joined = [term for term in candidates if isinstance(term, Level) and term not in model.inlined]
     summed: set[Term] = {term for term in model.terms if isinstance(term, Words)}
     if model.plan is None and len(joined) > model.dialect.max_joins:
         summed.update(joined)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -56,6 +57,30 @@ class Trained:
     @cached_property
     def has_impossibles(self) -> bool:
         return any(term.feature.alpha == 0 for term in self.terms)
+
+    @property
+    def relative(self) -> bool:
+        """Only differences between classes matter, so the first needs no lookups, unless its ln 0 would drown them."""
+        return not self.has_impossibles
+
+    @property
+    def scored_classes(self) -> range:
+        return range(self.relative, len(self.spec.labels))
+
+    @cached_property
+    def inlined(self) -> set[Term]:
+        """The discrete terms that are small enough to write into a query."""
+        return {term for term in self.terms if isinstance(term, Level) and self._is_small(term)}
+
+    def _is_small(self, term: Level) -> bool:
+        rows = self.constants.get(term.name)
+        if rows is None or any("\0" in value for value in rows if value):
+            return False
+        seen = zip(term.keys, zip(*map(term.split, rows), strict=True), strict=True)
+        sizes = {key: len(key.labels or set(labels)) for key, labels in seen}
+        searched = [size for key, size in sizes.items() if not key.labels]
+        cells = math.prod(sizes[key] + 2 for key in term.keys)
+        return max(searched, default=0) <= self.dialect.max_inline and cells <= 2 * MAX_INLINE_CELLS
 
     def small_features(self) -> Node:
         """The query for `constants`."""

@@ -29,6 +29,7 @@ class Dialect(ABC):
     rescans: ClassVar[bool] = False  # several narrow scans of a table beat one wide scan
     materializes: ClassVar[bool] = False  # a MATERIALIZED step is computed once, so it may be read twice
     keeps_order: ClassVar[bool] = False  # a source's rows have an order, which callers rely on
+    vectorized: ClassVar[bool] = False  # runs each operator over a batch of rows, so the number of operators counts
     strict_floats: ClassVar[bool] = False  # underflow is an error
     numbers_rows: ClassVar[bool] = True  # otherwise `row_id` is a digest, which rows that are alike share
 
@@ -110,6 +111,13 @@ class Dialect(ABC):
     def position(self, value: Node, constants: Sequence[Any]) -> Node:
         """Where the value stands among the constants, or NULL."""
         return case(((constant, at) for at, constant in enumerate(constants, 1)), of=value)
+
+    def position_or(self, value: Node, constants: Sequence[Any], miss: Node) -> Node:
+        """The position, or `miss`, which is past the last."""
+        return sql("COALESCE($found, $miss)", found=self.position(value, constants), miss=miss)
+
+    def floats(self, constants: Sequence[float]) -> Node:
+        return self.array(constants)
 
     def pick(self, position: Node, constants: Sequence[float]) -> Node:
         """The constant at a position that is known to be in range."""

@@ -36,6 +36,7 @@ class DuckDBDialect(Dialect):
     rescans = True
     materializes = True
     keeps_order = True
+    vectorized = True
     replaces_tables = ddl_rolls_back = True
     dbt_upsert = "delete+insert"
 
@@ -62,12 +63,22 @@ class DuckDBDialect(Dialect):
         # hash(a, b) mixes poorly, so its result is hashed again.
         return sql("CAST($hashed >> 2 AS BIGINT)", hashed=call("hash", call("hash", *values)))
 
+    # In the next two, one string is far quicker to write and to parse than a list of literals.
+
     def position(self, value: Node, constants: Sequence[Any]) -> Node:
-        return call("list_position", self.array(constants), value)
+        plain = all(isinstance(constant, str) and constant and "|" not in constant for constant in constants)
+        listed = call("string_split", "|".join(constants), "|") if plain else self.array(constants)
+        return call("list_position", listed, value)
+
+    def floats(self, constants: Sequence[float]) -> Node:
+        return cast(repr([float(constant) for constant in constants]), "DOUBLE[]")
 
     def pick(self, position: Node, constants: Sequence[float]) -> Node:
-        # One string is far quicker to write and to parse than a list of literals.
-        return call("list_extract", cast(repr([float(c) for c in constants]), "DOUBLE[]"), position)
+        return call("list_extract", self.floats(constants), position)
+
+    def position_or(self, value: Node, constants: Sequence[Any], miss: Node) -> Node:
+        # Unlike COALESCE, a function runs once for each entry of a compressed column's dictionary.
+        return call("least", self.position(value, constants), miss)
 
     def unnest(self, source: Node, carried: Sequence[Node], arrays: Mapping[str, Node], outer: bool = False) -> Node:
         unnested = (exp.Alias(this=call("UNNEST", array), alias=identifier(name)) for name, array in arrays.items())
