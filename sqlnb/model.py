@@ -126,6 +126,20 @@ class Model:
         with self._engine.transaction():
             self._store.drop()
 
+    # Export
+
+    def to_sql(self, **options: Any) -> str:
+        """A training script (train=), a scoring query (score=) or one self-contained SELECT: see `sqlnb.to_sql`."""
+        from sqlnb.export import to_sql
+
+        return to_sql(self, **options)
+
+    def to_dbt(self, folder: Any, **options: Any) -> list[Any]:
+        """Write dbt models that train on train= and score score=: see `sqlnb.to_dbt`."""
+        from sqlnb.export import to_dbt
+
+        return to_dbt(self, folder, **options)
+
     # See
 
     def summary(self) -> str:

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 
 import click
 
-from sqlnb.cli import judge, manage, score, train
+from sqlnb.cli import export, judge, manage, score, train
 from sqlnb.cli.database import without_passwords
 from sqlnb.cli.terminal import note, notes_shown
 from sqlnb.errors import Error
@@ -86,6 +86,6 @@ def main() -> None:
     """
 
 
-for module in (train, score, judge, manage):
+for module in (train, score, judge, manage, export):
     for command in module.COMMANDS:
         main.add_command(command)

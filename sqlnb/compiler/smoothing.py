@@ -12,7 +12,6 @@ from typing import Any
 from sqlnb.compiler.terms import DOCUMENT, MEAN, VARIANCE, Level, Normal, Term, Words, terms_of
 from sqlnb.engines.dialect import Dialect
 from sqlnb.features import Bernoulli, Feature, Text
-from sqlnb.names import distinct_names
 from sqlnb.spec import TEXTBOOK, Spec
 from sqlnb.syntax import Each, Node, Steps, case, cast, column, identifier, named, select, sql, step, union_all
 
@@ -22,7 +21,7 @@ SETTINGS = ("weight", "alpha", "shrink", "focus", "phrase_weight")
 
 
 def logprob_columns(spec: Spec, dialect: Dialect) -> list[Node]:
-    return [dialect.user_column(name) for name in distinct_names(f"logprob_{label}" for label in spec.labels)]
+    return dialect.user_columns(f"logprob_{label}" for label in spec.labels)
 
 
 def stamp(spec: Spec) -> str:

@@ -1,0 +1,92 @@
+"""The commands that write a model as SQL or as dbt models."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+import sqlnb
+from sqlnb.cli import options
+from sqlnb.cli.database import connected
+from sqlnb.cli.terminal import note, say
+
+shared = options.together(
+    click.argument("model", metavar="NAME"),
+    options.keep,
+    click.option(
+        "--dialect", metavar="NAME", help="duckdb, postgres, spark, snowflake or bigquery.  [default: that of --db]"
+    ),
+    options.db,
+)
+
+
+@contextmanager
+def _opened(model: str, db: str) -> Iterator[dict[str, Any]]:
+    """A stored model, or a spec file and the database whose models it must leave alone, if there is one."""
+    is_spec = model.lower().endswith(".json") or (os.path.isfile(model) and not model.isidentifier())
+    with connected(db, "scratch" if is_spec else "read") as con:
+        yield {"model": model if is_spec else sqlnb.load(con, model), "con": con}
+
+
+@click.command()
+@click.option("--train", metavar="TABLE", help="Write the script that trains on this table or SELECT.")
+@click.option("--score", metavar="TABLE", help="Write the query that scores this table or SELECT.")
+@click.option("--inline", is_flag=True, help="Write the model's numbers into the query, so that it needs no tables.")
+@click.option("--name", metavar="PREFIX", help="What the tables' names start with.  [default: NAME_sql]")
+@click.option("-o", "--output", "file", metavar="FILE", help="Write it to a file.")
+@shared
+def sql(model: str, db: str, file: str | None, **wishes: Any) -> None:
+    """Print SQL that trains or scores with no Python.
+
+    NAME is a stored model, or a spec file such as churn.json.
+
+    \b
+      sqlnb sql churn --train customers
+      sqlnb sql churn --score prospects
+      sqlnb sql churn --score prospects --inline --dialect snowflake
+    """
+    from sqlnb.files import atomic_path
+
+    with _opened(model, db) as subject:
+        text = sqlnb.to_sql(**subject, **wishes)
+    if file:
+        with atomic_path(file, [db, model]) as draft:
+            draft.write_bytes(text.encode())
+    elif sys.stdout.isatty():
+        say(text.rstrip())
+    else:
+        sys.stdout.buffer.write(text.encode())
+
+
+@click.command()
+@click.option("--train", required=True, metavar="REF", help="The training rows, as \"ref('customers')\" or a source().")
+@click.option("--score", required=True, metavar="REF", help="The rows to score.")
+@click.option("--test", metavar="REF", help="Labelled rows to judge by.  [default: a holdout of --train]")
+@click.option("-o", "--output", "folder", required=True, metavar="FOLDER", help="Where to write, such as models/churn.")
+@click.option("--name", metavar="PREFIX", help="What the dbt models' names start with.  [default: NAME_dbt]")
+@click.option("--incremental", metavar="COLUMN", help="Count only new rows, going by this timestamp.")
+@click.option("--min-accuracy", type=float, metavar="P", help="Fail under this.  [default: warn under the baseline]")
+@click.option("--max-drift", type=float, metavar="X", help="Fail over this stability index.  [default: warn over 0.25]")
+@click.option("--unweighted-test", is_flag=True, help="The rows of --test lack the model's weight column.")
+@click.option("--check", is_flag=True, help="Write nothing, and fail if the files are stale.")
+@click.option("--force", is_flag=True, help="Overwrite files that sqlnb didn't write, or that were edited.")
+@shared
+def dbt(model: str, db: str, unweighted_test: bool, **wishes: Any) -> None:
+    """Write dbt models that recount and rescore at every build.
+
+    NAME is a stored model, or a spec file such as churn.json.
+
+    \b
+      sqlnb dbt churn --train "ref('customers')" --score "ref('prospects')" -o models/churn
+    """
+    with _opened(model, db) as subject:
+        files = sqlnb.to_dbt(**subject, **wishes, weighted_test=not unweighted_test)
+    note(f"The {len(files)} files in {wishes['folder']} are up to date.")
+
+
+COMMANDS = [sql, dbt]

@@ -1,0 +1,89 @@
+"""A folder of dbt models that recount and rescore at every build."""
+
+from __future__ import annotations
+
+import ast
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from sqlnb.errors import Error
+from sqlnb.export.dbt_models import ABOUT, Models, Options
+from sqlnb.export.dbt_schema import schema
+from sqlnb.export.folder import Folder
+from sqlnb.export.subject import Subject
+from sqlnb.features import check_number
+from sqlnb.names import MAX_BYTES
+
+MAX_PREFIX = MAX_BYTES - max(map(len, ABOUT)) - 1
+
+
+def to_dbt(
+    model: Any,
+    folder: str | os.PathLike[str],
+    *,
+    train: str,
+    score: str,
+    test: str | None = None,
+    name: str | None = None,
+    dialect: str | None = None,
+    keep: Sequence[str] | None = None,
+    incremental: str | None = None,
+    min_accuracy: float | None = None,
+    max_drift: float | None = None,
+    weighted_test: bool = True,
+    check: bool = False,
+    force: bool = False,
+    con: Any = None,
+) -> list[Path]:
+    """Write dbt models, from a model or from a spec (a Spec, its text or its file), and return their paths.
+
+    `train`, `score` and `test` are each "ref('name')" or "source('source', 'table')". The models' names start with
+    `name`, by default the model's plus `_dbt`. `incremental` names a timestamp column. `check` writes nothing, and
+    raises if the files are stale. `force` overwrites files that sqlnb didn't write, or that were edited. With a spec,
+    give `con` to have the names checked against the models stored there.
+    """
+    subject = Subject.of(model, dialect, con)
+    prefix = _prefix(subject.name, name)
+    options = Options(
+        _reference(train),
+        _reference(score),
+        None if test is None else _reference(test),
+        keep,
+        incremental,
+        None if min_accuracy is None else check_number("min_accuracy", min_accuracy, 0, 1),
+        None if max_drift is None else check_number("max_drift", max_drift, 0),
+        weighted_test,
+    )
+    texts = Models(subject, prefix, options).texts()
+    subject.spare_stored_models(f"{prefix}_{part}" for part in texts)
+    files = {f"{prefix}_{part}.sql": texts.get(part) for part in ABOUT}
+    files[f"{prefix}.yml"] = schema(subject.spec, prefix, list(texts), options)
+    written = Folder(Path(folder).expanduser(), files)
+    return written.check() if check else written.write(force)
+
+
+def _prefix(model: str, name: str | None) -> str:
+    prefix = re.sub(r"^(?=\d)|\W", "_", f"{model}_dbt", flags=re.ASCII) if name is None else name
+    if not re.fullmatch(r"[A-Za-z_]\w*", prefix, re.ASCII) or len(prefix) > MAX_PREFIX:
+        raise Error(
+            f"{prefix!r} can't start the names of dbt models. Give a name (--name) of at most {MAX_PREFIX} letters,"
+            " digits and underscores."
+        )
+    return prefix
+
+
+def _reference(text: str) -> str:
+    """The Jinja for a ref() or source() of constants, rebuilt so that it is nothing else. A bare name is a ref."""
+    inner = str(text).strip().removeprefix("{{").removesuffix("}}").strip()
+    try:
+        found = ast.parse(f"ref({inner!r})" if inner.isidentifier() else inner, mode="eval").body
+    except (SyntaxError, ValueError):
+        found = None
+    if isinstance(found, ast.Call) and getattr(found.func, "id", None) in ("ref", "source") and found.args:
+        values = [*found.args, *(keyword.value for keyword in found.keywords)]
+        if all(isinstance(value, ast.Constant) for value in values):
+            return "{{ " + ast.unparse(found) + " }}"
+    raise Error(f"{text!r} is not a dbt relation. Write \"ref('model')\" or \"source('source', 'table')\".")

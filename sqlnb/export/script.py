@@ -1,0 +1,134 @@
+"""Plain SQL: a training script, a scoring query, or one SELECT that holds the model."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlglot import exp
+
+from sqlnb.compiler import smoothing
+from sqlnb.compiler.counts import counts
+from sqlnb.compiler.predictions import predictions
+from sqlnb.compiler.trained import Tables
+from sqlnb.engines.engine import QUERY_START, drop, verbatim
+from sqlnb.errors import Error
+from sqlnb.export.inline import self_contained
+from sqlnb.export.subject import Subject
+from sqlnb.export.writer import Writer, comment
+from sqlnb.files import is_file
+from sqlnb.names import Name, parse_name
+from sqlnb.source import Source
+from sqlnb.storage.named import FIRST_COLUMNS, MAX_NAME_BYTES
+from sqlnb.syntax import Node, literal, select, sql, step
+
+TRAINING = """Written by sqlnb: train a Naive Bayes model. Its decisions (columns, bins, weights and classes) are frozen
+here, and each run counts the rows afresh and replaces the model's three tables."""
+SCORING = """Written by sqlnb: score rows with a Naive Bayes model. A class's score is its bias plus the evidence of
+each feature, and softmax turns the scores into probabilities."""
+FROM_TABLES = "The numbers come from the model's logprobs table, which the training script of the same name builds."
+INLINED = "The numbers are written into the query, so it needs no model tables and no write access."
+ABOUT = {
+    "counts": "How often each value of each feature occurs in each class. Only this step reads the rows.",
+    "priors": "Each class's share of the rows, and the bias that its score starts from.",
+    "logprobs": "The smoothed log-probability of each value in each class: all that scoring reads.",
+}
+
+
+def to_sql(
+    model: Any,
+    *,
+    train: str | None = None,
+    score: str | None = None,
+    inline: bool = False,
+    keep: Sequence[str] | None = None,
+    name: str | None = None,
+    dialect: str | None = None,
+    con: Any = None,
+) -> str:
+    """SQL that needs no Python, from a model or from a spec (a Spec, its text or its file).
+
+    `train` and `score` are each a table name or a SELECT. `train` gives a script that builds the tables
+    `<name>_counts`, `_priors` and `_logprobs`; `score` gives a query that reads them, or with `inline` holds the
+    model's numbers itself. `name` defaults to the model's, plus `_sql`. With a spec, give `con` to have the names
+    checked against what is stored there.
+    """
+    if train is None and score is None:
+        raise Error("Say which SQL to write: train= (--train), score= (--score) or both, with a table or a SELECT.")
+    if inline and (train is not None or name is not None):
+        raise Error("An inline query has no model tables to train or to name. Give it only score= (--score).")
+    script = Script(Subject.of(model, dialect, con), name)
+    parts = [] if train is None else script.training(train)
+    if score is not None:
+        parts.append(script.scoring(score, keep, inline))
+    return "\n".join(parts)
+
+
+class Script:
+    def __init__(self, subject: Subject, name: str | None) -> None:
+        self.subject, self.dialect, self.writer = subject, subject.dialect, Writer(subject.dialect)
+        fold = self.dialect.fold
+        prefix = Name((fold(f"{subject.name}_sql"),)) if name is None else parse_name(name, fold)
+        if name is not None and len(prefix.last.encode()) > MAX_NAME_BYTES:
+            raise Error(f"The name may have at most {MAX_NAME_BYTES} bytes, and {name!r} is longer.")
+        self.names = {part: prefix.suffixed(fold(part)) for part in Tables._fields}
+        self.tables = Tables(*(table.node for table in self.names.values()))
+
+    def training(self, source: str) -> list[str]:
+        self._spare_other_tables()
+        spec, dialect, tables = self.subject.spec, self.dialect, self.tables
+        parts = [
+            self._table("counts", counts(spec, self._source(source), dialect)),
+            self._statement(self._guard()),
+            self._table("priors", smoothing.priors(spec, tables.counts)),
+            self._table("logprobs", smoothing.logprobs(spec, tables.counts, tables.priors, dialect)),
+        ]
+        if dialect.ddl_rolls_back:
+            parts = ["".join(f"{line};\n" for line in ("BEGIN", *dialect.preamble)), *parts, "COMMIT;\n"]
+        return [comment(TRAINING), *parts]
+
+    def scoring(self, source: str, keep: Sequence[str] | None, inline: bool) -> str:
+        rows = self._source(source)
+        if inline:
+            query = self_contained(self.subject, rows, keep)
+        else:
+            query = predictions(self.subject.following(self.tables), rows, keep=keep, proba=True)
+        return comment(f"{SCORING} {INLINED if inline else FROM_TABLES}") + self._statement(query)
+
+    def _source(self, source: str) -> Source:
+        if not isinstance(source, str) or is_file(source):
+            raise Error("Exported SQL reads a table or a SELECT, not a file or an in-memory table. Load it into one.")
+        if QUERY_START.match(source):
+            return Source(exp.Subquery(this=self.writer.slot(verbatim(source).name)))
+        return Source(parse_name(source, self.dialect.fold).node)
+
+    def _statement(self, statement: Node) -> str:
+        return self.writer.text(statement) + ";\n"
+
+    def _table(self, part: str, query: Node) -> str:
+        table, replaces = self.names[part].node, self.dialect.replaces_tables
+        statements = [] if replaces else [drop("TABLE", table)]
+        statements.append(exp.Create(kind="TABLE", this=table, expression=query, replace=replaces))
+        if self.dialect.analyzes:
+            statements.append(exp.Analyze(this=table))
+        return comment(ABOUT[part]) + "".join(map(self._statement, statements))
+
+    def _guard(self) -> Node:
+        messages = {
+            "no_rows": literal("There are no training rows with a class."),
+            "one_class": literal("The training rows have only one class. A model needs two or more."),
+            "new_class": sql("'The model does not know the class ' || new_class || '. Fit and export it again.'"),
+        }
+        failures = {name: self.dialect.fail(message, "DOUBLE") for name, message in messages.items()}
+        return step("export_guard", checks=self.subject.checks(self.tables.counts), **failures)
+
+    def _spare_other_tables(self) -> None:
+        self.subject.spare_stored_models(name.last for name in self.names.values())
+        engine = self.subject.engine
+        if engine is None or engine.dialect is not self.dialect:
+            return
+        for part, name in self.names.items():
+            if found := engine.locate(name):
+                columns = [column for column, _ in engine.describe(select([exp.Star()], found.node))]
+                if tuple(columns[: len(FIRST_COLUMNS[part])]) != FIRST_COLUMNS[part]:
+                    raise Error(f"The script would replace your table {name.last!r}. Give it another name (--name).")

@@ -1,0 +1,60 @@
+"""What is exported: a model or only its spec, in one dialect."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sqlnb.compiler.trained import Tables, Trained
+from sqlnb.engines import dialect_named, engine_for
+from sqlnb.engines.dialect import Dialect
+from sqlnb.engines.engine import Engine
+from sqlnb.errors import Error
+from sqlnb.model import Model
+from sqlnb.names import parse_name
+from sqlnb.spec import Spec, as_spec
+from sqlnb.storage.named import FIRST_COLUMNS, stored_models
+from sqlnb.storage.store import Revision
+from sqlnb.syntax import Node, step
+
+
+@dataclass(frozen=True)
+class Subject:
+    spec: Spec
+    dialect: Dialect
+    name: str  # what the default names of the exported tables start with
+    engine: Engine | None = None  # where the stored models are that an export must leave alone
+    revision: Revision | None = None  # the trained model, unless there is only a spec
+
+    @classmethod
+    def of(cls, model: Any, dialect: str | None, con: Any) -> Subject:
+        engine, revision = None if con is None else engine_for(con), None
+        if isinstance(model, Model):
+            revision = model._store.current()
+            spec, name, engine = revision.spec, model.name, engine or revision.engine
+        else:
+            spec = as_spec(model)
+            name = Path(model).stem if isinstance(model, str | os.PathLike) and os.path.isfile(model) else None
+        own = engine.dialect.name if engine else "duckdb"
+        return cls(spec, dialect_named(dialect or own), name or spec.target, engine, revision)
+
+    def following(self, tables: Tables) -> Trained:
+        """A model with no numbers written in, whose queries therefore follow the tables."""
+        return Trained(self.spec, self.dialect, tables)
+
+    def checks(self, counts: Node) -> Node:
+        return step("export_checks", counts=counts, target=self.spec.target, labels=list(self.spec.labels))
+
+    def spare_stored_models(self, tables: Iterable[str]) -> None:
+        """An export may run in any schema, so a stored model of any schema counts."""
+        written = {table.casefold() for table in tables}
+        for stored in stored_models(self.engine) if self.engine else ():
+            name = parse_name(stored)
+            if any(name.suffixed(part).last.casefold() in written for part in FIRST_COLUMNS):
+                raise Error(
+                    f"The export would overwrite the tables of the stored model {name.last!r}. Give it another name"
+                    " (--name)."
+                )
