@@ -289,7 +289,7 @@ class PostgresEngine(Engine):
         return [c for c in had if c not in has]
 
     def _analyze(self, relation: Node) -> None:
-        self.rows(exp.Analyze(this=relation))
+        self.rows(self.command("ANALYZE", relation))
 
 
 def _type_name(name: str, precision: int | None, scale: int | None) -> str:
