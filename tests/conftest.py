@@ -12,9 +12,13 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+EMULATORS = {"bigquery": "zetasql", "snowflake": "fakesnow"}
+
 
 def pytest_addoption(parser):
     parser.addoption("--engines", default="duckdb", help="comma-separated: duckdb, postgres, spark")
+    for tool in ("dbt", *EMULATORS.values()):
+        parser.addoption(f"--{tool}", metavar="VENV", help=f"test the exports with the {tool} of this environment")
 
 
 def pytest_configure(config):
@@ -26,6 +30,8 @@ def pytest_generate_tests(metafunc):
         only = metafunc.definition.get_closest_marker("engines")
         asked = metafunc.config.getoption("engines").split(",")
         metafunc.parametrize("db", [name for name in asked if not only or name in only.args], indirect=True)
+    if "emulator" in metafunc.fixturenames:
+        metafunc.parametrize("emulator", list(EMULATORS), indirect=True)
 
 
 def pytest_collection_modifyitems(config, items):
@@ -33,6 +39,10 @@ def pytest_collection_modifyitems(config, items):
     with_duckdb = "duckdb" in config.getoption("engines")
 
     def wanted(item):
+        if "emulator" in item.fixturenames:
+            return config.getoption(EMULATORS[item.callspec.params["emulator"]])
+        if "dbt" in item.fixturenames and not config.getoption("dbt"):
+            return False
         return isinstance(item.callspec.params["db"], str) if "db" in item.fixturenames else with_duckdb
 
     items[:] = filter(wanted, items)
@@ -48,6 +58,15 @@ def postgres_url():
 def spark():
     with spark_session() as session:
         yield session
+
+
+@pytest.fixture(scope="session")
+def emulator(request):
+    from exports import Emulator
+
+    running = Emulator(request.param, request.config.getoption(EMULATORS[request.param]))
+    yield running
+    running.close()
 
 
 @pytest.fixture
