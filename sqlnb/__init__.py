@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from sqlnb.model import Model
     from sqlnb.result import Result
     from sqlnb.spec import Spec
+    from sqlnb.validation import cross_validate
 
 __all__ = [
     "Bernoulli",
@@ -26,6 +27,7 @@ __all__ = [
     "Result",
     "Spec",
     "Text",
+    "cross_validate",
     "drop",
     "fit",
     "load",
@@ -36,7 +38,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     """Import a public name when it is first used, so that `sqlnb --help` starts without DuckDB or sqlglot."""
     if name in __all__:
-        for home in ("errors", "features", "files", "spec", "result", "model", "api"):
+        for home in ("errors", "features", "files", "spec", "result", "model", "api", "validation"):
             if hasattr(module := import_module(f"sqlnb.{home}"), name):
                 return getattr(module, name)
     raise AttributeError(f"module 'sqlnb' has no attribute {name!r}")

@@ -8,10 +8,9 @@ from typing import Any
 
 from sqlnb import training
 from sqlnb.engines import engine_for
-from sqlnb.errors import Error
 from sqlnb.model import Model
 from sqlnb.scratch import Scratch
-from sqlnb.spec import Spec, as_spec
+from sqlnb.spec import Spec
 from sqlnb.storage.named import stored_models
 from sqlnb.syntax import Node
 
@@ -41,23 +40,16 @@ def fit(
     """
     model = Model.at(con, name)
     engine = model._engine
-    frozen = None if spec is None else as_spec(spec)
-    if frozen is None and not isinstance(target, str):
-        raise Error("Name the column to predict with target=, or give spec=.")
     settings = {"features": features, "weight": weight, "alpha": alpha, "priors": priors, "positive": positive}
-    if frozen is not None:
-        settings |= {"exclude": exclude or None, "target": None if target == frozen.target else target}
-        if given := [setting for setting, value in settings.items() if value is not None]:
-            raise Error(f"A spec holds every decision, so {given[0]}= cannot be given with it.")
+    plan = training.plan(target, spec, tune, exclude=exclude, **settings)
 
-    with engine.open(source, frozen.types if frozen else None) as rows:
+    with engine.open(source, plan.types if isinstance(plan, Spec) else None) as rows:
 
         def build(scratch: Scratch) -> tuple[Spec, Node]:
-            if frozen is None:
-                wanted = training.Settings(str(target), features, exclude, weight, alpha, priors, positive, tune)
-                return training.learn(engine, rows, wanted, scratch)
-            counts = training.count(engine, rows, frozen, scratch)
-            return training.recount(engine, frozen, counts), counts
+            if not isinstance(plan, Spec):
+                return training.learn(engine, rows, plan, scratch)
+            counts = training.count(engine, rows, plan, scratch)
+            return training.recount(engine, plan, counts), counts
 
         return model._write(build, replace)
 

@@ -14,7 +14,7 @@ from sqlnb.features import Cross, check_number
 from sqlnb.inspection.draft import Wishes, draft
 from sqlnb.scratch import Scratch
 from sqlnb.source import Source
-from sqlnb.spec import Spec, settled
+from sqlnb.spec import Spec, as_spec, settled
 from sqlnb.syntax import Node
 
 
@@ -32,6 +32,19 @@ class Settings:
     tune: bool = True
 
 
+def plan(target: str | None = None, spec: Any = None, tune: bool = True, **settings: Any) -> Settings | Spec:
+    """What `fit`'s arguments ask for: decisions to make, or a spec that holds them all."""
+    if spec is None:
+        if not isinstance(target, str):
+            raise Error("Name the column to predict with target=, or give spec=.")
+        return Settings(target, tune=tune, **settings)
+    frozen = as_spec(spec)
+    settings |= {"exclude": settings.get("exclude") or None, "target": None if target == frozen.target else target}
+    if given := [setting for setting, value in settings.items() if value is not None]:
+        raise Error(f"A spec holds every decision, so {given[0]}= cannot be given with it.")
+    return frozen
+
+
 def learn(engine: Engine, source: Source, settings: Settings, scratch: Scratch) -> tuple[Spec, Node]:
     """Decide on a spec, and count the source by it."""
     alpha = None if settings.alpha is None else check_number("alpha", settings.alpha, 0)
@@ -44,16 +57,20 @@ def learn(engine: Engine, source: Source, settings: Settings, scratch: Scratch) 
         return with_wishes(spec, class_totals(engine, spec, table), settings.priors, settings.positive), table
 
     if not settings.tune:
-        has_prior = any(getattr(feature, "event", None) != "complement" for feature in spec.features)
-        return counted(replace(spec, features=tuple(map(settled, spec.features)), use_prior=has_prior))
+        return counted(textbook(spec))
     from sqlnb.tuning import tune  # NumPy is slow to import
 
     with_labels, _ = counted(replace(spec, features=()))
     named = {f.reads[0] for f in wishes.features if not isinstance(f, str | Cross)}
-    spec, known = tune(engine, source, replace(with_labels, features=spec.features), scratch, named, alpha)
+    spec, known = tune(source, replace(with_labels, features=spec.features), scratch, named, alpha)
     spec = replace(spec, features=tuple(map(settled, spec.features)), tuned=True)
     read = {spec.target, spec.weight, *(column for feature in spec.features for column in feature.reads)}
     return counted(replace(spec, types={name: kind for name, kind in spec.types.items() if name in read}), known)
+
+
+def textbook(draft: Spec) -> Spec:
+    has_prior = any(getattr(feature, "event", None) != "complement" for feature in draft.features)
+    return replace(draft, features=tuple(map(settled, draft.features)), use_prior=has_prior)
 
 
 def count(engine: Engine, source: Source, spec: Spec, scratch: Scratch, known: counts.Counted | None = None) -> Node:

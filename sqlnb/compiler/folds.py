@@ -1,7 +1,12 @@
-"""Split rows into folds by a hash, so that a row's fold never depends on the order of the rows."""
+"""Split rows into folds by a hash, so that a row's fold never depends on the order of the rows.
+
+Identical rows have one hash. Left together, they would be scored by a model that has seen none of them, which in a
+table of few columns with few values means never having seen the right answer. So their copies are dealt out.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from sqlglot import exp
@@ -10,13 +15,29 @@ from sqlnb.compiler.columns import SOURCE, Columns
 from sqlnb.engines.dialect import Dialect
 from sqlnb.source import Source
 from sqlnb.spec import Spec
-from sqlnb.syntax import Node, aliased, select, sql
+from sqlnb.syntax import PREFIX, Node, aliased, column, named, select, sql
+
+DRAW = PREFIX + "draw"
+
+
+def digest(source: Source, names: Sequence[str], dialect: Dialect) -> Node:
+    """A hash of these columns, as an expression over the source."""
+    columns = Columns(source, {}, dialect)
+    return dialect.hash([columns.raw(name) for name in sorted(names)])
 
 
 def fold(spec: Spec, source: Source, dialect: Dialect, folds: int = 5) -> Node:
-    """A row's fold, from 0, as an expression over the source. It depends only on the columns that the spec reads."""
-    columns = Columns(source, spec.types, dialect)
-    return sql("$hash % $folds", hash=dialect.hash([columns.raw(name) for name in sorted(spec.types)]), folds=folds)
+    """A row's fold, from 0, as an expression over the source. It keeps identical rows together."""
+    return sql("$hash % $folds", hash=digest(source, list(spec.types), dialect), folds=folds)
+
+
+def holdout(spec: Spec, source: Source, dialect: Dialect, folds: int = 5) -> Source:
+    """One fold of the source, chosen by the columns that the spec reads."""
+    draw = sql(
+        "$hash + ROW_NUMBER() OVER (PARTITION BY $hash ORDER BY $hash)", hash=digest(source, list(spec.types), dialect)
+    )
+    rows = select([column(exp.Star(), SOURCE), named(draw, DRAW)], aliased(source.relation, SOURCE))
+    return only(replace(source, relation=rows), sql("$draw % $folds = 0", draw=column(DRAW), folds=folds))
 
 
 def only(source: Source, condition: Node) -> Source:
