@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from sqlnb import maintenance, training
@@ -21,7 +23,7 @@ from sqlnb.storage.store import Revision, Store, TemporaryStore
 from sqlnb.summary import UNCOMMITTED, Summary
 from sqlnb.syntax import Node
 
-MAX_REASONS = 100
+MAX_REASONS = MAX_SAMPLES = 100
 
 
 class Model:
@@ -141,6 +143,12 @@ class Model:
         return to_dbt(self, folder, **options)
 
     # See
+
+    def report(self, source: Any, path: str | os.PathLike[str], samples: int = 4) -> Path:
+        """Write one HTML page on how the model does on these labelled rows, with `samples` of them explained."""
+        from sqlnb.report import write_report  # matplotlib is an extra, and slow to import
+
+        return write_report(self._store, source, path, check_whole("samples", samples, 0, MAX_SAMPLES))
 
     def summary(self) -> str:
         return str(self._summary())

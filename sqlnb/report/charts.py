@@ -1,0 +1,150 @@
+"""The page's charts, as inline SVG.
+
+Labels stay text, so the browser's fonts show any script. matplotlib can't measure those, so the margins are fixed and
+labels are cut to fit.
+"""
+
+from __future__ import annotations
+
+import io
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from itertools import accumulate
+from typing import Any
+
+import matplotlib
+import matplotlib.style
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+from rich.cells import cell_len, set_cell_size
+
+from sqlnb.display import harmless
+
+BLUE, ORANGE, GREY, INK = "#2a6fb0", "#d9722b", "#9aa5b1", "#1f2933"
+STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "sqlnb",
+    "text.parse_math": False,
+    "font.size": 9,
+    "text.color": INK,
+    "axes.edgecolor": GREY,
+    "axes.axisbelow": True,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#e8ecf0",
+    "legend.frameon": False,
+}
+NAMED_CURVES = 6
+LONGEST_STEP = 1000.0  # of a waterfall; an impossible class would otherwise flatten the rest
+
+
+def chart(draw: Callable[..., Axes]) -> Callable[..., Markup]:
+    """Draw in our style, whatever the user's own settings, and give the SVG element."""
+
+    @wraps(draw)
+    def drawn(*arguments: Any) -> Markup:
+        with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+            figure, out = draw(*arguments).figure, io.StringIO()
+            figure.savefig(out, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))  # type: ignore[union-attr]
+        return Markup("<svg" + out.getvalue().split("<svg", 1)[1])  # matplotlib has escaped the labels
+
+    return drawn
+
+
+@chart
+def roc(curves: Mapping[Any, Sequence[Any]]) -> Axes:
+    axes = _square("False positive rate", "Recall")
+    many = len(curves) > NAMED_CURVES
+    style: dict[str, Any] = {"color": BLUE, "alpha": 0.35, "linewidth": 1} if many else {"linewidth": 2}
+    lines = [
+        axes.plot([0, *(p.false_positive_rate for p in curve)], [0, *(p.recall for p in curve)], **style)[0]
+        for curve in curves.values()
+    ]
+    if len(curves) > 1 and not many:
+        axes.legend(lines, [_cut(str(name), 16) for name in curves], loc="center left", bbox_to_anchor=(0.5, 0.22))
+    return axes
+
+
+@chart
+def calibration(bins: Sequence[Any]) -> Axes:
+    axes = _square("Probability given", "How often it came true")
+    said, seen = [row.mean_probability for row in bins], [row.observed_share for row in bins]
+    most = max(row.n_rows for row in bins)
+    axes.plot(said, seen, color=BLUE, linewidth=1)
+    axes.scatter(said, seen, [12 + 140 * row.n_rows / most for row in bins], color=BLUE, clip_on=False, zorder=3)
+    return axes
+
+
+@chart
+def gains(points: Sequence[Any]) -> Axes:
+    axes = _square("Rows picked, likeliest first", "Share of the class found")
+    axes.plot([0, *(point.share for point in points)], [0, *(point.recall for point in points)], color=BLUE, linewidth=2)
+    return axes
+
+
+@chart
+def importance(ranking: Sequence[Any]) -> Axes:
+    axes = _rows([row.feature for row in ranking], width=10, margin=3.2)
+    bars = axes.barh(range(len(ranking)), [row.importance for row in ranking], 0.66, color=BLUE)
+    axes.bar_label(bars, [f"{row.importance:.1%}" for row in ranking], padding=4)
+    axes.set_xlim(0, 1.12 * max(ranking[0].importance, 0.01))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    return axes
+
+
+@chart
+def spreads(by_class: Mapping[str, tuple[float, float]]) -> Axes:
+    axes = _rows(list(by_class), width=4.8, margin=1.3, pitch=0.26 if len(by_class) < 10 else 0.15)
+    means, deviations = zip(*by_class.values(), strict=True)
+    axes.errorbar(means, range(len(means)), xerr=deviations, fmt="o", color=BLUE, ecolor="#a9c7e3", elinewidth=4)
+    axes.locator_params("x", nbins=5)
+    return axes
+
+
+@chart
+def waterfall(steps: Sequence[tuple[str, float]]) -> Axes:
+    """Each step starts where the last one ended. The last bar is their sum."""
+    amounts = [max(-LONGEST_STEP, min(amount, LONGEST_STEP)) for _, amount in steps]
+    *starts, end = accumulate(amounts, initial=0.0)
+    axes = _rows([*(reason for reason, _ in steps), "Total"], width=5.6, margin=2.9)
+    colors = [*(BLUE if amount >= 0 else ORANGE for amount in amounts), INK]
+    axes.use_sticky_edges = False
+    for at, (start, amount, color) in enumerate(zip([*starts, 0], [*amounts, end], colors, strict=True)):
+        axes.barh(at, amount, 0.66, start, color=color)
+        shown = f"{amount:+.2f}" if abs(amount) < 0.9 * LONGEST_STEP else "decisive"
+        axes.annotate(shown, (max(start, start + amount), at), (3, 0), textcoords="offset points", va="center")
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    axes.locator_params("x", nbins=5)
+    return axes
+
+
+def _square(across: str, up: str) -> Axes:
+    axes = Figure((3.5, 3.4)).add_axes((0.18, 0.15, 0.76, 0.8), xlabel=across, ylabel=up)
+    axes.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
+    axes.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    axes.grid()
+    return axes
+
+
+def _rows(labels: Sequence[str], width: float, margin: float, pitch: float = 0.26) -> Axes:
+    """Axes with one labelled row for each label, from the top. Sizes are in inches."""
+    height = pitch * len(labels) + 0.4
+    axes = Figure((width, height)).add_axes((margin / width, 0.3 / height, 1 - (margin + 0.5) / width, 1 - 0.4 / height))
+    axes.set_yticks(range(len(labels)), [_cut(label, round(margin * 15)) for label in labels])
+    axes.set_ylim(len(labels) - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    axes.grid(axis="x")
+    return axes
+
+
+def _cut(label: str, cells: int) -> str:
+    label = harmless(label)
+    return label if cell_len(label) <= cells else set_cell_size(label, cells - 1) + "…"

@@ -1,0 +1,76 @@
+"""How well the model does on the report's rows."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import cached_property
+from types import SimpleNamespace
+from typing import Any
+
+from sqlnb.classes import class_totals
+from sqlnb.compiler.queries import Request
+from sqlnb.source import Source
+from sqlnb.storage.store import Revision
+
+CURVE_POINTS, SHOWN_MISTAKES = 200, 12
+TOP_SHARES = (0.05, 0.1, 0.2, 0.3, 0.5)
+
+
+def ask(model: Revision, query: str, source: Source | None, **options: Any) -> list[SimpleNamespace]:
+    """The rows of one of the model's queries, by column name."""
+    text = model.text(Request(query, options), source, ordered=False)
+    names = [name for name, _ in model.engine.describe(text)]
+    return [SimpleNamespace(**dict(zip(names, row, strict=True))) for row in model.engine.rows(text)]
+
+
+class Quality:
+    def __init__(self, model: Revision, source: Source) -> None:
+        self.spec = spec = model.spec
+        (self.overall,) = ask(model, "metrics", source)
+        self.by_class = ask(model, "metrics", source, by_class=True)
+        self.calibration = ask(model, "calibration", source)
+        self.shifted = [row for row in ask(model, "drift", source) if row.status not in ("stable", None)]
+        self.curves: dict[Any, list[SimpleNamespace]] = defaultdict(list)
+        for point in ask(model, "roc_curve", source, points=CURVE_POINTS):
+            if point.recall is not None and point.false_positive_rate is not None:
+                self.curves[getattr(point, "class")].append(point)
+        matrix = model.engine.rows(model.text(Request("confusion_matrix"), source, ordered=False))
+        self.confusion = {self.label(actual): counts for actual, *counts in matrix}
+        totals = class_totals(model.engine, spec, model.tables.counts)
+        self.training_rows = {label: totals[label][1] for label in spec.labels}
+
+    def label(self, value: Any) -> str:
+        """A class as the model spells it, or a label that it doesn't know as text."""
+        return self.spec.labels[self.spec.classes.index(value)] if value in self.spec.classes else str(value)
+
+    @property
+    def is_training_set(self) -> bool:
+        return self.training_rows == {self.label(getattr(row, "class")): row.n_rows for row in self.by_class}
+
+    @property
+    def commonest(self) -> str:
+        return max(self.confusion, key=lambda label: sum(self.confusion[label]))
+
+    @property
+    def mistakes(self) -> list[tuple[str, str, float]]:
+        """The commonest: actual class, predicted class and count."""
+        cells = [
+            (actual, predicted, n)
+            for actual, counts in self.confusion.items()
+            for predicted, n in zip(self.spec.labels, counts, strict=True)
+            if n and actual != predicted
+        ]
+        return sorted(cells, key=lambda cell: -cell[2])[:SHOWN_MISTAKES]
+
+    @cached_property
+    def gains(self) -> list[SimpleNamespace]:
+        """Of two classes, the positive one's curve, with the `share` of the rows that each threshold picks."""
+        curve = next(iter(self.curves.values()), []) if self.spec.positive is not None else []
+        picked = [point.true_positives + point.false_positives for point in curve]
+        return [SimpleNamespace(**vars(point), share=n / picked[-1]) for point, n in zip(curve, picked, strict=True)]
+
+    @property
+    def top_slices(self) -> list[SimpleNamespace]:
+        """The points of `gains` nearest to some round shares."""
+        nearest = (min(self.gains, key=lambda point: abs(point.share - share)) for share in TOP_SHARES if self.gains)
+        return list({point.threshold: point for point in nearest}.values())
