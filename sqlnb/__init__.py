@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sqlnb.api import drop, fit, load, models
     from sqlnb.errors import Error, QueryError
+    from sqlnb.export import to_dbt, to_sql
     from sqlnb.features import Bernoulli, Binned, Categorical, Counts, Cross, Gaussian, Text
     from sqlnb.files import File
     from sqlnb.model import Model
@@ -32,13 +33,15 @@ __all__ = [
     "fit",
     "load",
     "models",
+    "to_dbt",
+    "to_sql",
 ]
 
 
 def __getattr__(name: str) -> Any:
     """Import a public name when it is first used, so that `sqlnb --help` starts without DuckDB or sqlglot."""
     if name in __all__:
-        for home in ("errors", "features", "files", "spec", "result", "model", "api", "validation"):
+        for home in ("errors", "features", "files", "spec", "result", "model", "api", "validation", "export"):
             if hasattr(module := import_module(f"sqlnb.{home}"), name):
                 return getattr(module, name)
     raise AttributeError(f"module 'sqlnb' has no attribute {name!r}")
