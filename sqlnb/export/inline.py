@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from sqlnb.compiler.lookup import can_inline
 from sqlnb.compiler.predictions import predictions
 from sqlnb.compiler.scores import split_plan
 from sqlnb.compiler.terms import Level
@@ -31,7 +30,7 @@ def self_contained(subject: Subject, source: Source, keep: Sequence[str] | None)
     if all(read.name != listed.name for read in query.find_all(exp.Table)):
         return query
     looked_up, summed = split_plan(model)
-    joined = [term for term in looked_up if isinstance(term, Level) and not can_inline(model, term)]
+    joined = [term for term in looked_up if isinstance(term, Level) and term not in model.inlined]
     steps = Steps()
     # The bias row, under the target's name, keeps the list from being empty.
     features = [model.spec.target, *(term.name for term in (*joined, *summed))]
