@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from sqlnb.features import Binned, Categorical, Cross, Discrete, Gaussian
+from sqlnb.features import Binned, Categorical, Cross, Discrete
 from sqlnb.inspection.kinds import origin_for
 from sqlnb.inspection.profile import Profile
 from sqlnb.syntax import step
@@ -31,7 +31,8 @@ class Candidate:
     leak: bool
     partition: tuple[int, ...]  # equal for two features that split the sample's rows in the same way
     parts: list[Discrete] = field(default_factory=list)  # the forms in which it may be crossed
-    gaussian: Gaussian | None = None  # a smooth form, to use beside the bins
+    origin: float | None = None  # of a number, for a Gaussian
+    is_smooth: bool = False  # a Gaussian may serve beside the bins
 
 
 def candidates(sample: Sample, features: Sequence[Discrete], named: Collection[str]) -> list[Candidate]:
@@ -100,7 +101,8 @@ def _cut(sample: Sample, feature: Binned, histogram: Histogram, partition: tuple
         _is_leak(sample, counts),
         partition,
         parts or [binned([])] * bool(histogram.missing.any()),
-        Gaussian(feature.column, origin=origin) if not named and histogram.is_bell_shaped() else None,
+        origin,
+        not named and histogram.is_bell_shaped(),
     )
 
 
@@ -114,8 +116,14 @@ def _levels(sample: Sample, features: Sequence[Discrete]) -> Iterator[Candidate]
         lone, _ = levels.pop(None, (np.zeros(len(sample.shares)), []))
         counts = np.array([n for n, _ in levels.values()]).reshape(-1, len(lone))
         gain, strength = _gain(sample, counts, lone)
+        if isinstance(feature, Categorical):
+            feature = replace(feature, levels=feature.levels or len(counts) + int(lone.sum()))
         bare = replace(feature, weight=None, alpha=None, missing=None, shrink=None)
-        crossable = len(counts) > 1 and not isinstance(feature, Cross) and feature.missing is not False
+        crossable = (
+            1 < len(counts) + int(lone.sum()) <= max(8, sample.size / 20)
+            and not isinstance(feature, Cross)
+            and feature.missing is not False
+        )
         yield Candidate(
             shrunk(sample, feature, strength), gain, _is_leak(sample, counts), partition, [bare] * crossable
         )

@@ -14,9 +14,10 @@ from sqlnb.tuning.evidence import Slot
 from sqlnb.tuning.weights import Weights
 
 ROUNDS, PER_ROUND, PER_COLUMN = 4, 16, 5
-MOST_PARTS, CROSS_STEMS, PART_STEMS = 44, 10, 6
+MOST_PARTS, CROSS_STEMS, PART_STEMS = 44, 10, 6  # at most 64 together
 MOST_ENTRIES, MOST_MISTAKES = 16_000_000, 8000  # bound one round's work
 STRENGTH = 1.5
+WORTHWHILE = 0.01  # a round that removes less of the loss is the last
 COST = 5.0  # the log-likelihood that a cross must earn for each unit of weight
 # Among a thousand crosses some will look good by chance. One must stand out by this many standard deviations,
 # or else promise this share of the whole loss.
@@ -25,28 +26,28 @@ SIGNIFICANT, DECISIVE = 3.5, 0.1
 Parts = tuple[Discrete, ...]
 
 
+def add_crosses(weights: Weights, candidates: Sequence[Candidate], alpha: float | None) -> None:
+    """Add the most promising crosses and refit the weights, for a few rounds."""
+    search = Search(weights, candidates, alpha)
+    for _ in range(ROUNDS):
+        if not (crosses := search.choose()):
+            return
+        before = weights.loss
+        weights.add([Slot((cross,), cost=COST) for cross in crosses])
+        weights.fit(steps=4)
+        if weights.loss > (1 - WORTHWHILE) * before:
+            return
+
+
 class Search:
     """Each round tries stems, which are single parts or the best crosses so far, with one more part."""
 
-    def __init__(self, weights: Weights, candidates: Sequence[Candidate], alpha: float | None, toll: float) -> None:
-        self.weights, self.sample, self.candidates, self.alpha, self.toll = (
-            weights,
-            weights.sample,
-            candidates,
-            alpha,
-            toll,
-        )
+    def __init__(self, weights: Weights, candidates: Sequence[Candidate], alpha: float | None) -> None:
+        self.weights, self.sample, self.candidates, self.alpha = weights, weights.sample, candidates, alpha
         self.tried = {frozenset(f.parts) for slot in weights.slots for f in slot.features if isinstance(f, Cross)}
         self.promise: dict[Discrete, float] | None = None  # of each part's best pair that is still untried
 
-    def run(self) -> None:
-        for _ in range(ROUNDS):
-            if not (crosses := self._choose()):
-                break
-            self.weights.add([Slot((cross,), cost=COST + self.toll) for cross in crosses])
-            self.weights.fit(steps=4)
-
-    def _choose(self) -> list[Cross]:
+    def choose(self) -> list[Cross]:
         ranked = self._rank(self._parts())
         chosen: list[Cross] = []
         uses: Counter[str] = Counter()
@@ -111,7 +112,8 @@ class Search:
         variance = 4 if len(sample.shares) == 2 else 2
         decisive = max(DECISIVE * self.weights.loss * min(1, rows / sample.scored), 20)
         ranked = []
-        for stem, part, gain, excess, noise in sorted(sample.engine.rows(steps.finish(query))):
+        for pair, gain, excess, noise in sorted(sample.engine.rows(steps.finish(query))):
+            stem, part = divmod(pair, 64)
             crossed = (*listed[stem], parts[part])
             is_new = parts[part].name not in {other.name for other in listed[stem]}
             if is_new and gain > COST and (gain > decisive or excess > SIGNIFICANT * math.sqrt(variance * noise)):

@@ -22,36 +22,32 @@ class Slot:
     """Evidence that shares one weight. A feature whose own weight is set counts that many times."""
 
     features: tuple[Feature, ...] = ()
-    offsets: Array = None  # evidence that depends only on the class
+    offsets: Array = None  # or, with no features, evidence that depends only on the class
     query: Node = None  # or it is given, as (row_id, y, evidence), for the one feature
     centre: float = 0.0  # where the weight starts, and what it is drawn toward
     cost: float = 0.0  # the log-likelihood that each unit of weight must earn
 
 
+def factor(feature: Feature) -> float:
+    return 1.0 if feature.weight is None else feature.weight
+
+
 def evidence(steps: Steps, sample: Sample, slots: Sequence[Slot]) -> Node:
     """Rows of (row_id, y, slot, evidence), to be added up. Where there is none, it is 0."""
-    queries, offsets = [], []
-    families: dict[str, list[tuple[Term, int, float]]] = defaultdict(list)
+    queries = []
+    families: dict[str, list[tuple[Term, int]]] = defaultdict(list)
     for at, slot in enumerate(slots):
-        if slot.offsets is not None:
-            offsets += [(at, y, offset) for y, offset in enumerate(slot.offsets.tolist()) if offset]
         if slot.query is not None:
-            given = "SELECT row_id, y, $slot AS slot, evidence FROM $given"
-            queries.append(sql(given, slot=at, given=steps.add("given", slot.query)))
+            given = "SELECT row_id, y, $slot AS slot, $factor * evidence AS evidence FROM $given"
+            queries.append(sql(given, slot=at, factor=factor(slot.features[0]), given=steps.add("given", slot.query)))
             continue
         for term in terms_for(sample, slot.features):
-            families[_family(term)].append((term, at, 1.0 if term.feature.weight is None else term.feature.weight))
-    if offsets:
-        by_class = (
-            "SELECT s.row_id, o.y, o.slot, o.evidence FROM $sample AS s CROSS JOIN $offsets AS o WHERE row_id <= $n"
-        )
-        offsets_table = listed(("slot", "y", "evidence"), offsets)
-        queries.append(sql(by_class, sample=sample.table, offsets=offsets_table, n=sample.scored))
+            families[_family(term)].append((term, at))
     for family, members in families.items():
-        terms = [term for term, _, _ in members]
+        terms = [term for term, _ in members]
         settings = [
-            {"feature": number, "slot": at, "factor": factor} | _smoothing(sample, family, term.feature)
-            for number, (term, at, factor) in enumerate(members)
+            {"feature": number, "slot": at, "factor": factor(term.feature)} | _smoothing(sample, family, term.feature)
+            for number, (term, at) in enumerate(members)
         ]
         if family == "gaussian":
             entries = numbers(sample, [term.feature.reads[0] for term in terms])
@@ -68,7 +64,8 @@ def evidence(steps: Steps, sample: Sample, slots: Sequence[Slot]) -> Node:
             scored=sample.scored,
         )
         queries.append(sql("SELECT * FROM $family", family=steps.add(family, query)))
-    return steps.add("evidence", union_all(queries))
+    nothing = sql("SELECT row_id, y, 0 AS slot, w AS evidence FROM $sample WHERE FALSE", sample=sample.table)
+    return steps.add("evidence", union_all(queries or [nothing]))
 
 
 def _family(term: Term) -> str:

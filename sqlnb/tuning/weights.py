@@ -6,66 +6,89 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sqlnb.features import Feature
 from sqlnb.scratch import Scratch
-from sqlnb.syntax import Each, Node, Steps, column, identifier, sql, step, total
-from sqlnb.tuning.evidence import Slot, evidence
+from sqlnb.syntax import Each, Node, Steps, column, identifier, named, sql, step, total
+from sqlnb.tuning.evidence import Slot, evidence, factor
 from sqlnb.tuning.newton import Array, minimise
 from sqlnb.tuning.sample import Sample
 
 RIDGE, OFFSET_RIDGE, LOWEST_OFFSET = 6.0, 1.0, -50.0
+TOLL = 3e-4  # for each row, the log-likelihood that a unit of weight must earn, as every feature slows scoring
 HESSIAN_PAIRS = 4000  # about how many pairs estimate the Hessian
 
 
 class Weights:
-    """A table of margins with a column for each slot, and the slots' weights. The first slot's is always 1."""
+    """A table of margins with a column for each slot, and the slots' weights. The first slots' are always 1."""
 
-    def __init__(self, sample: Sample, scratch: Scratch, fixed: Slot, slots: Sequence[Slot]) -> None:
-        self.sample, self.scratch = sample, scratch
+    def __init__(self, sample: Sample, scratch: Scratch, fixed: Sequence[Slot], slots: Sequence[Slot]) -> None:
+        self.sample, self.scratch, self.fixed = sample, scratch, len(fixed)
         self.slots: list[Slot] = []
         self.values = self.importance = np.zeros(0)
-        self.loss = self.mistakes = sample.size * sample.scored / sample.rows  # of the scored rows
+        self.size = self.loss = self.mistakes = sample.size * sample.scored / sample.rows  # of the scored rows
         self._names: dict[Slot, str] = {}
-        pairs = "SELECT row_id, s.y, k.y AS rival, w, held FROM $sample AS s JOIN $classes AS k ON k.y <> s.y WHERE row_id <= $n"
-        self._margins = sql(pairs, sample=sample.table, classes=sample.classes, n=sample.scored)
-        self.add([fixed, *slots])
-        self.values[0] = 1.0
-        self.values[1:] /= np.where([slot.query is None for slot in slots], np.sqrt(len(slots)), 1)
+        self._margins = step("tune_rows", sample=sample.table, classes=sample.classes, scored=sample.scored)
+        self.add([*fixed, *slots])
+        self.values[: self.fixed] = 1.0
+        # Centres are a guess that columns are half redundant. Starting lower keeps the first step from overshooting.
+        self.values[self.fixed :] /= np.where([slot.query is None for slot in slots], np.sqrt(len(slots)), 1)
 
     def add(self, slots: Sequence[Slot]) -> None:
         """Take these slots on, and let go of those that have no weight."""
         kept = [at for at, slot in enumerate(self.slots) if self.values[at] or slot.offsets is not None]
         self.slots = [self.slots[at] for at in kept]
-        names = [f"d{len(self._names) + at}" for at in range(len(slots))]
-        steps = Steps()
+        self._names |= {slot: f"d{at}" for at, slot in enumerate(slots, len(self._names))}
+        known = [column(self._names[slot]) for slot in self.slots]
+        known += [named(self._offset_margin(slot), self._names[slot]) for slot in slots if slot.offsets is not None]
+        counted = [slot for slot in slots if slot.offsets is None]
+        names, steps = [self._names[slot] for slot in counted], Steps()
         query = step(
             "tune_margins",
-            evidence=evidence(steps, self.sample, slots),
+            evidence=evidence(steps, self.sample, counted),
             pairs=self._margins,
-            kept=[column(self._names[slot]) for slot in self.slots],
-            slot=Each(range(len(slots))),
+            known=known,
+            slot=Each(range(len(names))),
             name=Each(map(identifier, names)),
             for_rival=Each(column(name, "rival") for name in names),
             for_truth=Each(column(name, "truth") for name in names),
         )
         self._margins = self.scratch.table("margins", steps.finish(query))
-        self._names |= zip(slots, names, strict=True)
         self.slots += slots
         self.values = np.append(self.values[kept], [slot.centre for slot in slots])
 
+    def _offset_margin(self, slot: Slot) -> Node:
+        rival, truth = (sql("$y + 1", y=column(name, "p")) for name in ("rival", "y"))
+        pick, offsets = self.sample.engine.dialect.pick, slot.offsets.tolist()
+        return sql("$rival - $truth", rival=pick(rival, offsets), truth=pick(truth, offsets))
+
     def fit(self, steps: int) -> None:
-        slots = self.slots[1:]
+        slots = self.slots[self.fixed :]
         is_offset = np.array([slot.offsets is not None for slot in slots])
+        toll = TOLL * self.size
         found = minimise(
             self._measure,
-            self.values[1:],
+            self.values[self.fixed :],
             lower=np.where(is_offset, LOWEST_OFFSET, 0.0),
             ridge=np.where(is_offset, OFFSET_RIDGE, RIDGE),
             centre=np.array([slot.centre for slot in slots]),
-            slope=np.array([slot.cost for slot in slots]),
+            slope=np.array([slot.cost + toll for slot in slots]) * ~is_offset,
             steps=steps,
         )
-        self.values[1:], self.loss = found.point, found.loss
-        self.importance = np.append(0, found.point * np.sqrt(np.diag(found.hessian)) * ~is_offset)
+        self.values[self.fixed :], self.loss = found.point, found.loss
+        self.importance = np.append(np.zeros(self.fixed), found.point * np.sqrt(np.diag(found.hessian)) * ~is_offset)
+
+    def by_feature(self) -> dict[Feature, float]:
+        """The features that have weight. A fitted one keeps four digits, which hides the order of a sum."""
+        weights = {f: factor(f) for slot in self.slots[: self.fixed] for f in slot.features}
+        for slot, value in self._fitted():
+            weights |= {f: float(f"{value * factor(f):.4g}") for f in slot.features if value * factor(f) > 1e-6}
+        return weights
+
+    def offsets(self) -> Array:
+        return sum(value * slot.offsets for slot, value in self._fitted() if slot.offsets is not None)
+
+    def _fitted(self) -> list[tuple[Slot, float]]:
+        return list(zip(self.slots, self.values.tolist(), strict=True))[self.fixed :]
 
     def scored(self, steps: Steps, values: Array | None = None) -> Node:
         """The margins, with each rival's probability `p`."""
@@ -75,8 +98,8 @@ class Weights:
 
     def _measure(self, values: Array) -> tuple[float, Array, Array]:
         steps, dialect = Steps(), self.sample.engine.dialect
-        scored = self.scored(steps, np.append(1.0, values))
-        names = [column(self._names[slot]) for slot in self.slots[1:]]
+        scored = self.scored(steps, np.append(np.ones(self.fixed), values))
+        names = [column(self._names[slot]) for slot in self.slots[self.fixed :]]
         rivals = len(self.sample.shares) - 1
         thin = self.mistakes / HESSIAN_PAIRS if self.sample.scored * rivals > HESSIAN_PAIRS else 0.0
         heavy = "SELECT *, GREATEST(w * p * (1 - p), $thin) AS h FROM $scored WHERE w * p * (1 - p) > $thin * luck"
