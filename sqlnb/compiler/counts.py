@@ -32,7 +32,7 @@ from sqlnb.compiler.tokens import pieces, tokens
 from sqlnb.engines.dialect import Dialect
 from sqlnb.source import Source
 from sqlnb.spec import Spec
-from sqlnb.syntax import PREFIX, Node, Steps, all_of, cast, column, named, select, sql, step, union_all
+from sqlnb.syntax import PREFIX, Node, Steps, cast, column, named, select, sql, step, union_all
 
 PACK_CELLS = 1500  # features are counted jointly, then summed out, while their joint table stays this small
 CLASS, WEIGHT, ROWS = PREFIX + "class", PREFIX + "weight", PREFIX + "rows"
@@ -40,7 +40,7 @@ FIELDS = ("feature", "value", "n", "n_rows", "mean", "variance")
 TYPES = ("TEXT", "TEXT", "DOUBLE", "BIGINT", "DOUBLE", "DOUBLE")
 
 
-Counted = Mapping[Any, Node]  # by a text feature's `bag`: a table with the counts of a spec that has only that feature
+Counted = Mapping[Any, Node]  # the rows of a counts table that a text feature already has, by its `bag`
 
 
 def counts(
@@ -125,8 +125,7 @@ class Counter:
         if known is not None:
             cell = _cell(term.name, column("value"), column("n"), column("n_rows"))
             fields = [named(self.target.unlabel(column("class"), self.dialect), CLASS), *map(named, cell, FIELDS)]
-            where = sql("feature <> $target", target=self.spec.target)
-            return select(fields, known, where=all_of([where, sql(is_token, value=column("value"), mark=DOCUMENT)]))
+            return select(fields, known, where=sql(is_token, value=column("value"), mark=DOCUMENT))
         rows, inputs = self._rows([term])
         weights = [column(WEIGHT)] * bool(self.spec.weight)
         parts = pieces(rows, [*groups, *weights], inputs.of(term)[0], term.feature, self.dialect)

@@ -56,7 +56,7 @@ class BigQueryDialect(Dialect):
         return super().date_part(part, moment)
 
     def split_part(self, text: Node, separator: str, number: int) -> Node:
-        return bq(":parts[SAFE_ORDINAL(:number)]", parts=call("SPLIT", text, separator), number=number)
+        return _item(call("SPLIT", text, separator), literal(number), first=1)
 
     def fail(self, message: Node, to: str) -> Node:
         return cast(call("ERROR", message), to)
@@ -66,17 +66,17 @@ class BigQueryDialect(Dialect):
 
     def pick(self, position: Node, constants: Sequence[float]) -> Node:
         numbers = self.array([exp.Literal(this=repr(float(constant)), is_string=False) for constant in constants])
-        return bq(":numbers[ORDINAL(:position)]", numbers=numbers, position=position)
+        return _item(numbers, position, first=1)
 
     def unnest(self, source: Node, carried: Sequence[Node], arrays: Mapping[str, Node], outer: bool = False) -> Node:
         first, *others = arrays.values()
-        if others and isinstance(first, exp.Array):
+        if others and all(isinstance(array, exp.Array) for array in arrays.values()):
             # As one array of structs, no array is built again for each of its items.
             rows = zip(*(array.expressions for array in arrays.values()), strict=True)
             first = self.array([call("STRUCT", *map(named, row, arrays)) for row in rows])
             items = [column(name, ITEM) for name in arrays]
         else:
-            items = [column(ITEM), *(bq(":array[OFFSET(:at)]", array=array, at=column(AT)) for array in others)]
+            items = [column(ITEM), *(_item(array, column(AT)) for array in others)]
         each = exp.Join(this=_unnested(first), side="LEFT" if outer else None, kind=None if outer else "CROSS")
         return select([*carried, *map(named, items, arrays)], source, joins=[each])
 
@@ -94,7 +94,7 @@ class BigQueryDialect(Dialect):
         return call("REGEXP_EXTRACT_ALL", lowered, WORD)
 
     def grams(self, words: Node, length: int) -> Node:
-        parts = [bq(":words[OFFSET(:at + :n)]", words=words, at=column(AT), n=n) for n in range(length)]
+        parts = [_item(words, bq(":at + :n", at=column(AT), n=n)) for n in range(length)]
         whole = bq(":at + :length <= :size", at=column(AT), length=length, size=self.size(words))
         return call("ARRAY", _from(select([call("ARRAY_TO_STRING", self.array(parts), " ")], where=whole), words))
 
@@ -103,6 +103,10 @@ class BigQueryDialect(Dialect):
 
     def row_id(self, values: Sequence[Node]) -> Node:
         return call("SHA256", _json(values))
+
+
+def _item(array: Node, position: Node, first: int = 0) -> Node:
+    return exp.Bracket(this=array, expressions=[position], offset=first, safe=True)
 
 
 def _json(values: Sequence[Node]) -> Node:

@@ -11,9 +11,9 @@ from itertools import groupby
 from sqlglot import exp
 
 from sqlnb.engines.dialect import UNSPACED, Dialect
-from sqlnb.syntax import PREFIX, Node, aliased, call, case, cast, column, identifier, named, quoted, select, sql
+from sqlnb.syntax import PREFIX, Node, call, case, cast, column, identifier, named, quoted, select, sql
 
-ARRAYS, EACH = PREFIX + "arrays", PREFIX + "each"
+EACH = PREFIX + "each"
 
 
 class SnowflakeDialect(Dialect):
@@ -37,7 +37,7 @@ class SnowflakeDialect(Dialect):
         return case([(whole, cast(cast(number, "BIGINT"), "TEXT"))], super().number_text(number))
 
     def timestamp_text(self, moment: Node) -> Node:
-        return sql("RTRIM(RTRIM($text, '0'), '.')", text=call("TO_CHAR", moment, "YYYY-MM-DD HH24:MI:SS.FF6"))
+        return sql("RTRIM(RTRIM($text, '0'), '.')", text=call("TO_CHAR", cast(moment, "TIMESTAMP"), "YYYY-MM-DD HH24:MI:SS.FF6"))
 
     def date_part(self, part: str, moment: Node) -> Node:
         return call("DAYOFWEEKISO" if part == "weekday" else part.upper(), moment)
@@ -55,24 +55,14 @@ class SnowflakeDialect(Dialect):
         return cast(call("GET", numbers, sql("$position - 1", position=position)), "DOUBLE")
 
     def unnest(self, source: Node, carried: Sequence[Node], arrays: Mapping[str, Node], outer: bool = False) -> Node:
-        """An array's items are VARIANTs, which need their type back: TEXT, unless the array is cast to another."""
-        first, at = next(iter(arrays.values())), column("index", EACH)
-        items = []
+        first = next(iter(arrays.values()))
         if isinstance(first, exp.Array):
-            # Picked from a list, the items keep their types.
             first = call("ARRAY_GENERATE_RANGE", 0, len(first.expressions))
-            items = [case(enumerate(array.expressions), of=at) for array in arrays.values()]
-        elif isinstance(first, exp.Cast):
-            first = first.this
-            for array in arrays.values():
-                item = call("GET", column(array.this.name, ARRAYS), at)
-                items.append(exp.Cast(this=item, to=array.to.expressions[0]))
-        else:
-            items = [cast(column("value", EACH), "TEXT")]
+        items = map(_item, arrays.values())
         options = {"INPUT": first} | ({"OUTER": exp.true()} if outer else {})
         flat = call("FLATTEN", *(exp.Kwarg(this=exp.Var(this=key), expression=value) for key, value in options.items()))
         each = exp.Join(this=exp.Lateral(this=flat, alias=exp.TableAlias(this=identifier(EACH))))
-        return select([*carried, *map(named, items, arrays)], aliased(source, ARRAYS), joins=[each])
+        return select([*carried, *map(named, items, arrays)], source, joins=[each])
 
     def distinct(self, array: Node) -> Node:
         return call("ARRAY_DISTINCT", array)
@@ -91,15 +81,25 @@ class SnowflakeDialect(Dialect):
     def grams(self, words: Node, length: int) -> Node:
         at = identifier(PREFIX + "at")
         run = call("ARRAY_TO_STRING", call("ARRAY_SLICE", words, at, sql("$at + $n", at=at, n=length)), " ")
-        starts = call("ARRAY_GENERATE_RANGE", 0, sql("$size - $n", size=self.size(words), n=length - 1))
-        typed = exp.Cast(this=at, to=cast(None, "INT").to)
-        return call("TRANSFORM", starts, exp.Lambda(this=run, expressions=[exp.ColumnDef(this=at, kind=typed.to)]))
+        starts = call("ARRAY_GENERATE_RANGE", 0, sql("$size - $n", size=cast(self.size(words), "INT"), n=length - 1))
+        typed = exp.ColumnDef(this=at, kind=cast(None, "INT").to)
+        return call("TRANSFORM", starts, exp.Lambda(this=run, expressions=[typed]))
 
     def without_unspaced(self, text: Node) -> Node:
         return call("REGEXP_REPLACE", text, f"[{UNSPACED}]", "")
 
     def row_id(self, values: Sequence[Node]) -> Node:
         return call("SHA2", call("TO_JSON", self.array([call("TO_VARIANT", value) for value in values])))
+
+
+def _item(array: Node) -> Node:
+    """An array holds VARIANTs, which need their type back: that of the array's cast, or else TEXT."""
+    at = column("index", EACH)
+    if isinstance(array, exp.Array):
+        return case(enumerate(array.expressions), of=at)
+    if isinstance(array, exp.Cast):
+        return exp.Cast(this=call("GET", array.this, at), to=array.to.expressions[0])
+    return cast(column("value", EACH), "TEXT")
 
 
 @cache
