@@ -43,6 +43,7 @@ class Result:
     def sql(self) -> str:
         """The query. A file or in-memory source is first copied to a temporary table, which the query reads."""
         self._retain_source()
+        self._store.pin()
         return self._run(str, ordered=False)
 
     def _retain_source(self) -> None:

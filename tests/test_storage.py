@@ -44,6 +44,14 @@ def test_a_temporary_model_is_a_private_snapshot(db):
     assert db.objects() == ["t"]
 
 
+def test_temporary_models_that_are_gone_leave_no_tables(db):
+    query = textbook(db, db.table("t", LARGE), exclude=["id"]).predict("t").sql
+    for _ in range(3):
+        textbook(db, "t")
+    assert len(db.objects()) == 1 + 3 + 3  # the source, the model whose SQL we hold, and the last one
+    assert len(db.sql(query)) == 2
+
+
 def test_a_read_only_file(tmp_path):
     writer = DuckDB(tmp_path / "shop.duckdb")
     textbook(writer, writer.table("t", SMALL), name="m")

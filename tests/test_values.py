@@ -88,6 +88,17 @@ def test_a_missing_or_mismatched_column_is_named(db, query):
         textbook(db, "t").predict(query).fetchall()
 
 
+@pytest.mark.parametrize(
+    ("categories", "value"), [(["red", "blue"], "1"), (["yes", "no"], "TRUE"), (["01234", "9"], "1234")]
+)
+@pytest.mark.engines("duckdb", "postgres")
+def test_a_type_that_cannot_spell_the_categories_is_refused_unless_all_null(db, categories, value):
+    model = textbook(db, db.table("t", {"c": categories, "day": [datetime.date(2024, 1, 1)] * 2, "y": ["a", "b"]}))
+    with pytest.raises(sqlnb.Error, match="Column 'c' holds"):
+        model.predict(f"SELECT {value} AS c, NULL AS day").fetchall()
+    assert model.predict("SELECT CAST(NULL AS INT) AS c, CAST(NULL AS INT) AS day", keep=[]).fetchall() == [("a", 0.5)]
+
+
 def test_rows_without_a_label_are_left_out_and_counted(db):
     db.table("t", {"id": range(6), "c": list("ppqqrr"), "y": [*AB, None, None]})
     model = textbook(db, "t", features=["c"])

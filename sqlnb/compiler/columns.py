@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 
 from sqlnb.engines.dialect import Dialect
 from sqlnb.errors import Error
@@ -21,7 +22,20 @@ SQL_TYPES: dict[ColumnType, str] = {
 }
 NUMERIC: tuple[ColumnType, ...] = ("integer", "number", "boolean")
 TEMPORAL: tuple[ColumnType, ...] = ("date", "timestamp")
-WANTED = {"integer": "a whole number", "number": "a number", "boolean": "true or false, 1 or 0", "date": "a date"}
+WANTED = {
+    "text": "one of the model's categories",
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false, 1 or 0",
+    "date": "a date",
+    "timestamp": "a time",
+}
+# How values of each type look as text.
+SPELLINGS = {
+    "boolean": "true|false",
+    **dict.fromkeys(NUMERIC[:2], r"-?\d+(\.\d+)?"),
+    **dict.fromkeys(TEMPORAL, r"\d{4}-.*"),
+}
 
 
 class Columns:
@@ -30,6 +44,7 @@ class Columns:
     def __init__(self, source: Source, types: Mapping[str, ColumnType], dialect: Dialect, training: bool = False):
         self.source, self.types, self.dialect, self.training = source, types, dialect, training
         self.relation = aliased(source.relation, SOURCE)
+        self.categories: Mapping[str, Collection[str]] = {}  # of the text columns whose categories are known
         self.faults: list[Node] = []  # for each check made so far, its message on a bad row and otherwise NULL
 
     def raw(self, name: str) -> Node:
@@ -47,10 +62,15 @@ class Columns:
         kind = self.source.types[own]
         if own in self.source.parsers:
             value = self.source.parsers[own](value)
-        if kind not in _readable_as(wanted):
-            found = self.source.sql_types.get(own, kind)
+        if kind in _readable_as(wanted) and _can_spell(kind, self.categories.get(name)):
+            return self._convert(name, value, kind, wanted)
+        found = self.source.sql_types.get(own, kind)
+        if kind == "other":
             raise Error(f"Column {name!r} is {found}, which cannot be read as {wanted}. Cast it, or leave it out.")
-        return self._convert(name, value, kind, wanted)
+        # A column of nothing but NULLs may have any type.
+        misfit = f"{WANTED[wanted]}: its type, {found}, can't match the one in training"
+        to = SQL_TYPES[wanted]
+        return self._checked(name, value, cast(None, to), sql("$x IS NOT NULL", x=value), misfit, to)
 
     def number(self, name: str) -> Node:
         return self.finite(name, self.value(name, "number"))
@@ -110,7 +130,7 @@ class Columns:
             parsed = self.dialect.try_cast(text, SQL_TYPES["number" if wanted == "integer" else wanted])
         bad = sql("$text IS NOT NULL AND $parsed IS NULL", text=text, parsed=parsed)
         if wanted != "integer":
-            return self._checked(name, text, parsed, bad, WANTED.get(wanted, "a time"), SQL_TYPES[wanted])
+            return self._checked(name, text, parsed, bad, WANTED[wanted], SQL_TYPES[wanted])
         number = self._checked(name, text, parsed, bad, WANTED[wanted], "DOUBLE")
         # Past 2^53 a DOUBLE has lost digits.
         exact = (sql("ABS($x) > 9e15", x=parsed), self.dialect.try_cast(text, "BIGINT"))
@@ -135,6 +155,14 @@ def _readable_as(wanted: ColumnType) -> tuple[ColumnType, ...]:
     if wanted == "text":
         return ("text", *NUMERIC, *TEMPORAL)
     return ("text", *(NUMERIC if wanted in NUMERIC else TEMPORAL)) if wanted != "other" else ()
+
+
+def _can_spell(kind: ColumnType, categories: Collection[str] | None) -> bool:
+    """Whether values of a type can be told from text categories. As a number, the code 01234 has lost its 0."""
+    if not categories or kind == "text":
+        return True
+    alike = [category for category in categories if re.fullmatch(SPELLINGS[kind], category)]
+    return bool(alike) and not (kind in NUMERIC and any(re.match(r"0\d", category) for category in alike))
 
 
 def as_text(value: Node, kind: ColumnType, dialect: Dialect) -> Node:

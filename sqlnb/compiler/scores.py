@@ -39,6 +39,7 @@ class Scored:
         """`carry` adds expressions over the source to every step. `explaining` keeps the inputs and the scores."""
         self.model, self.classes = model, range(len(model.spec.labels))
         columns = Columns(source, model.spec.types, model.dialect)
+        columns.categories = model.categories
         self.inputs = Inputs(columns, model.terms)
         self.rows = Rows(columns, keep, ordered)
         self.rows.then("read", self.inputs.read, "Read each column as the type it had in training", carry=carry)

@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from sqlnb.compiler.queries import Request
 from sqlnb.compiler.trained import Constant, Tables, Trained
@@ -17,9 +18,10 @@ from sqlnb.names import Name
 from sqlnb.scratch import Scratch, working
 from sqlnb.source import Source
 from sqlnb.spec import Spec
-from sqlnb.syntax import PREFIX, from_item, sql, table
+from sqlnb.syntax import PREFIX, Node, from_item, sql, table
 
 MAX_CACHED_QUERIES = 32
+_ABANDONED: WeakKeyDictionary[Any, list[Node]] = WeakKeyDictionary()  # by connection: tables of models that are gone
 
 
 @dataclass
@@ -89,6 +91,9 @@ class Store(ABC):
     @abstractmethod
     def drop(self) -> None: ...
 
+    def pin(self) -> None:  # noqa: B027
+        """Note that SQL which reads the model's tables is in the user's hands."""
+
     def owns(self, name: Name) -> bool:
         return False
 
@@ -97,6 +102,15 @@ class TemporaryStore(Store):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         self._revision: Revision | None = None
+        self._pinned = False
+
+    def __del__(self) -> None:
+        # The connection may be busy, so the next fit on it drops the tables.
+        if self._revision is not None and not self._pinned:
+            _ABANDONED.setdefault(self.engine.con, []).extend(self._revision.tables)
+
+    def pin(self) -> None:
+        self._pinned = True
 
     def current(self) -> Revision:
         if self._revision is None:
@@ -108,6 +122,7 @@ class TemporaryStore(Store):
 
     def save(self, revision: Revision, scratch: Scratch) -> None:
         scratch.keep(*revision.tables)
+        scratch.adopt(*_ABANDONED.pop(self.engine.con, ()))
         if self._revision is not None:
             scratch.adopt(*self._revision.tables)
         scratch.on_commit.append(lambda: setattr(self, "_revision", revision))
