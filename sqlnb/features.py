@@ -186,7 +186,7 @@ class Text(Feature):
     ngrams: int | None = None
     _: KW_ONLY
     presence: bool | None = None  # count a token once per document
-    unit: bool | None = None  # scale each document to unit length
+    unit: bool | None = None  # divide a document's counts by the root of its number of words
     balance: bool | None = None  # scale all classes to the same total before smoothing
     focus: float | None = None  # how far to mute the tokens that all classes share
     phrase_weight: float | None = None  # of a run of words, where one word has 1

@@ -16,32 +16,41 @@ WORDS, TOKENS = PREFIX + "words", PREFIX + "tokens"
 def tokens(
     steps: Steps, long: Node, carried: Sequence[str], texts: Sequence[Words], dialect: Dialect, only: bool = True
 ) -> Node:
-    """Other features' entries pass through. With `only`, there are none, and just one text feature."""
+    """Other features' entries pass through. With `only`, there are none, and just one text feature.
+
+    A token may be the empty string, which is never counted and so matches nothing.
+    """
     feature, value, amount = column(FEATURE), column(VALUE), column(AMOUNT)
     kept = [*map(column, carried), feature]
 
     def by_feature(choices: Sequence[Node], other: Node) -> Node:
         return choices[0] if only else case(zip((text.name for text in texts), choices, strict=True), other, of=feature)
 
-    words = by_feature([dialect.words(value)] * len(texts), dialect.array([value]))
+    cut = [dialect.rough_words(value) if _is_plain(text.feature) else dialect.words(value) for text in texts]
+    words = by_feature(cut, dialect.array([value]))
     split = steps.add(
         "words",
         dialect.fence(select([*kept, value, amount, named(words, WORDS)], long)),
         "Split each document into lower-case words",
     )
     bag = by_feature([_bag(text, dialect) for text in texts], column(WORDS))
-    bags = steps.add("bags", dialect.fence(select([*kept, amount, named(bag, TOKENS)], split)))
-    unit = sql("$amount / SQRT(GREATEST($size, 1))", amount=amount, size=dialect.size(column(TOKENS)))
+    unit = sql("$amount / SQRT(GREATEST($size, 1))", amount=amount, size=dialect.size(column(WORDS)))
     scaled = named(by_feature([unit if text.feature.unit else amount for text in texts], amount), AMOUNT)
-    listed = dialect.unnest(bags, [*kept, scaled], {VALUE: column(TOKENS)}, outer=not dialect.materializes)
+    bags = steps.add("bags", dialect.fence(select([*kept, scaled, named(bag, TOKENS)], split)))
+    listed = dialect.unnest(bags, [*kept, amount], {VALUE: column(TOKENS)}, outer=not dialect.materializes)
     return steps.add("tokens", listed, "One row for each token")
 
 
 def pieces(rows: Node, carried: Sequence[Node], text: Node, feature: Text, dialect: Dialect) -> Node:
     """Cut the documents, as far as the pieces' tokens are just the document's: at each space, or not at all."""
-    if feature.ngrams != 1 or feature.presence or feature.unit or feature.event == "bernoulli":
+    if not _is_plain(feature):
         return select([*carried, named(text, VALUE)], rows)
     return dialect.unnest(rows, carried, {VALUE: sql("STRING_TO_ARRAY($text, ' ')", text=text)})
+
+
+def _is_plain(feature: Text) -> bool:
+    """Whether each word counts by itself, whatever else the document holds."""
+    return feature.ngrams == 1 and not (feature.presence or feature.unit or feature.event == "bernoulli")
 
 
 def _bag(text: Words, dialect: Dialect) -> Node:

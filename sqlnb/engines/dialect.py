@@ -145,6 +145,10 @@ class Dialect(ABC):
     def words(self, text: Node) -> Node:
         """The array of a document's words, composed (NFC) and in lower case, with İ as i and ς as σ."""
 
+    def rough_words(self, text: Node) -> Node:
+        """The same, but there may be empty strings among them, where that is quicker."""
+        return self.words(text)
+
     @abstractmethod
     def grams(self, words: Node, length: int) -> Node:
         """The array of runs of `length` words, joined by spaces. `words` is a column."""
