@@ -154,10 +154,10 @@ class Counter:
         cells = [_cell(self.spec.target, ALL_ROWS, self._sum(), sql("COUNT(*)"))] * with_totals
         cells += [cell for term in terms for cell in self._measure(term, inputs.of(term))]
         groups = list(map(column, self.groups))
-        arrays = (named(self.dialect.array(values), name) for name, *values in zip(FIELDS, *cells, strict=True))
-        wide = self.steps.add("measures", select([*groups, *arrays], rows, group=groups), "Add up each class")
-        typed = {name: cast(column(name), f"{kind}[]") for name, kind in zip(FIELDS, TYPES, strict=True)}
-        return self.dialect.unnest(wide, groups, typed)
+        arrays = {name: self.dialect.array(values) for name, *values in zip(FIELDS, *cells, strict=True)}
+        sums = {name: cast(column(name), f"{kind}[]") for name, kind in zip(FIELDS[2:], TYPES[2:], strict=True)}
+        wide = select([*groups, *(named(arrays[name], name) for name in sums)], rows, group=groups)
+        return self.dialect.unnest(self.steps.add("measures", wide, "Add up each class"), groups, arrays | sums)
 
     def _measure(self, term: Term, values: list[Node]) -> Iterator[tuple[Node, ...]]:
         if isinstance(term, Amounts):
