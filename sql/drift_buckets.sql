@@ -24,6 +24,6 @@ sqlnb_bucketed AS (
   SELECT feature, aspect, 'missing', old_missing, new_missing FROM $totals WHERE aspect = 'rows'
 )
 SELECT feature, aspect, bucket, SUM(old_share) AS old_share, SUM(new_share) AS new_share
-FROM sqlnb_bucketed
+FROM sqlnb_bucketed AS b
 GROUP BY feature, aspect, bucket
-HAVING SUM(old_share) + SUM(new_share) > 0
+HAVING SUM(b.old_share) + SUM(b.new_share) > 0
