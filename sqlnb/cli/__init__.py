@@ -26,9 +26,10 @@ class Program(click.Group):
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `kill` cleans up as Ctrl-C does
+        options["standalone_mode"] = False
         try:
             with notes_shown():
-                sys.exit(super().main(*args, **options | {"standalone_mode": False}) or 0)
+                sys.exit(super().main(*args, **options) or 0)
         except click.exceptions.NoArgsIsHelpError as error:
             error.show()
             sys.exit(error.exit_code)
@@ -50,21 +51,12 @@ class Program(click.Group):
             return outcome
         except BrokenPipeError:  # the reader, such as `head`, has what it wants
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        except BaseException as error:
-            if not _interrupted(error):
-                raise
+        except KeyboardInterrupt:
             note("Interrupted.")
             sys.exit(130)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)  # in the order of use
-
-
-def _interrupted(error: BaseException | None) -> bool:
-    """A driver may wrap Ctrl-C in an error of its own."""
-    return error is not None and (
-        isinstance(error, KeyboardInterrupt) or _interrupted(error.__cause__ or error.__context__)
-    )
 
 
 def _fail(message: str, status: int) -> NoReturn:

@@ -30,15 +30,13 @@ def connected(db: str, access: Access) -> Iterator[Any]:
     new = db != ":memory:" and not os.path.exists(path)
     if new and access in ("read", "write"):
         raise Error(f"There is no database {db}. Name yours with --db, or train a model first with `sqlnb fit`.")
-    if db == ":memory:" or (new and access == "scratch"):
-        with closing(_duckdb(":memory:", read_only=False)) as con:
-            yield con
-        return
-    with closing(_duckdb(str(path.absolute()), read_only=access in ("read", "scratch"))) as con:
+    in_memory = db == ":memory:" or (new and access == "scratch")
+    con = _duckdb(":memory:", False) if in_memory else _duckdb(str(path.absolute()), access in ("read", "scratch"))
+    with closing(con):
         try:
             yield con
         except BaseException:
-            if new:
+            if new and not in_memory:
                 _remove_if_empty(con, path)
             raise
 

@@ -71,7 +71,10 @@ def update(name: str, source: Any, db: str) -> None:
 @options.db
 @options.source
 def forget(name: str, source: Any, db: str) -> None:
-    """Remove the rows of SOURCE from the model NAME, which was trained on them."""
+    """Remove the rows of SOURCE from the model NAME.
+
+    The model must have been trained on them.
+    """
     _change(db, name, "Forgetting", lambda model, _: model.forget(source))
 
 

@@ -68,6 +68,9 @@ db = click.option(
     metavar="FILE_OR_URL",
     help="A DuckDB file, or postgresql://user@host/database.",
 )
+threshold = click.option(
+    "--threshold", type=float, metavar="P", help="Predict the positive class from this probability up."
+)
 keep = columns("--keep", help="The input columns to pass on; '' for none.  [default: all]")
 
 

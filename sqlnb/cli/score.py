@@ -27,7 +27,7 @@ def _costs(ctx: click.Context, parameter: click.Parameter, given: Sequence[str])
 @options.keep
 @click.option("--proba", is_flag=True, help="Add each class's probability.")
 @click.option("--reasons", type=int, metavar="N", help="Add the N strongest reasons for each prediction.")
-@click.option("--threshold", type=float, metavar="P", help="Predict the positive class from this probability up.")
+@options.threshold
 @click.option(
     "--cost",
     "costs",

@@ -19,24 +19,44 @@ from sqlnb.cli.terminal import note, progress, say
 @click.option("--replace", is_flag=True, help="Replace a stored model of that name.")
 @settings
 @click.option("--spec", metavar="FILE", help="Take every decision from a saved spec, and only count the rows.")
+@click.option("--estimate/--no-estimate", default=True, help="Measure the quality on held-out rows (the default).")
 @options.source
-def fit(source: Any, name: str | None, db: str, replace: bool, settings: dict[str, Any], spec: str | None) -> None:
+def fit(
+    source: Any, name: str | None, db: str, replace: bool, settings: dict[str, Any], spec: str | None, estimate: bool
+) -> None:
     """Train a model on the rows of SOURCE.
 
-    Prints what was chosen and what was left out. Each column's kind is inferred unless an option gives it.
+    Prints what was chosen, what was left out, and an estimate of quality from held-out rows. Each column's kind is
+    inferred unless an option gives it.
 
     \b
       sqlnb fit customers.csv --target churned --name churn
       sqlnb fit tickets --db shop.duckdb -t team -n router --text body --exclude agent
     """
-    if spec is None and "target" not in settings:
+    if spec is not None:
+        settings["spec"] = sqlnb.Spec.load(spec)
+    elif "target" not in settings:
         raise click.UsageError("Name the column to predict with --target")
     with connected(db, "scratch" if name is None else "create") as con:
         with progress("Training", con):
-            model = sqlnb.fit(con, source, name=name, replace=replace, spec=spec and sqlnb.Spec.load(spec), **settings)
+            model = sqlnb.fit(con, source, name=name, replace=replace, **settings)
         say(model.summary())
+        if estimate:
+            _print_estimate(con, source, settings)
     if name is None:
         note("The model was not stored. To keep it, add --name NAME.")
+
+
+def _print_estimate(con: Any, source: Any, settings: dict[str, Any]) -> None:
+    from sqlnb.validation import estimate
+
+    try:
+        with progress("Estimating", con):
+            quality = estimate(con, source, **settings)
+    except sqlnb.Error as error:  # the model itself is stored, so the command has not failed
+        note(f"There is no held-out estimate. {error}")
+    else:
+        say(f"\n{quality}")
 
 
 COMMANDS = [fit]

@@ -18,6 +18,7 @@ from sqlnb.files.file import File, option
 from sqlnb.files.parquet import parquet_source
 from sqlnb.files.text import open_bytes
 from sqlnb.files.typed import load
+from sqlnb.interrupts import interruptible
 from sqlnb.source import ColumnType, Source
 from sqlnb.syntax import PREFIX, sql, table
 
@@ -35,7 +36,7 @@ def open_file(
     file = file if isinstance(file, File) else File(file)
     name = table(PREFIX + "file_" + uuid.uuid4().hex[:12])
     try:
-        with _explained(file), ExitStack() as stack:
+        with _explained(file), interruptible(con), ExitStack() as stack:
             paths = file.paths()
             # A failed statement would abort the user's transaction, so there a private connection goes first.
             prober = stack.enter_context(duckdb.connect()) if _in_transaction(con) else con
@@ -103,7 +104,5 @@ def _explained(file: File) -> Iterator[None]:
         raise Error(
             f"{file} can't be decoded ({error}). Name its encoding with {option('encoding', 'NAME')}."
         ) from None
-    except duckdb.InterruptException:
-        raise
     except (OSError, EOFError, zlib.error, duckdb.Error) as error:
         raise Error(f"{file} can't be read: {str(error).strip().splitlines()[0]}") from error

@@ -41,8 +41,7 @@ def atomic_path(path: str | os.PathLike[str], inputs: Iterable[object] = ()) -> 
     target = Path(os.path.realpath(os.path.expanduser(path)))  # a link is written through, not replaced
     if target.exists() and not target.is_file():
         raise Error(f"{path} is a folder or a device. Name a file to write.")
-    if target.exists() and any(target.samefile(read) for source in inputs for read in _files(source)):
-        raise Error(f"{path} is an input, which writing would destroy. Choose another name for the output.")
+    refuse_input(path, inputs)
     try:
         with tempfile.TemporaryDirectory(prefix=".sqlnb-", dir=target.parent) as folder:
             draft = Path(folder, target.name)
@@ -55,6 +54,12 @@ def atomic_path(path: str | os.PathLike[str], inputs: Iterable[object] = ()) -> 
     except OSError as error:
         cause = error.strerror if target.parent.is_dir() else "its folder doesn't exist"
         raise Error(f"{path} can't be written: {cause}.") from error
+
+
+def refuse_input(path: str | os.PathLike[str], inputs: Iterable[object]) -> None:
+    target = Path(path).expanduser()
+    if target.exists() and any(target.samefile(read) for source in inputs for read in _files(source)):
+        raise Error(f"{path} is an input, which writing would destroy. Choose another name for the output.")
 
 
 def _files(source: object) -> list[Path]:

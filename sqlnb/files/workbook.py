@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-import math
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from pathlib import Path
@@ -27,7 +26,7 @@ def write_workbook(rows: Iterable[Sequence[Any]], path: Path) -> None:
                 style = moment if isinstance(value, datetime.datetime) else day
                 return int(sheet.write_datetime(row, column, value, style))
             # A spreadsheet rounds to 15 digits, which would change a long ID.
-            if isinstance(value, int | float | Decimal) and math.isfinite(value) and abs(value) < 1e15:
+            if isinstance(value, int | float | Decimal) and abs(float(value)) < 1e15:
                 return int(sheet.write_number(row, column, value))
             return int(sheet.write_string(row, column, str(value)))
 
