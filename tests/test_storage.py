@@ -162,6 +162,11 @@ def test_a_result_in_every_form(db):
     assert "prediction" in repr(result)
 
 
+def test_a_half_fetched_result_is_no_obstacle(duck):
+    duck.con.execute("FROM range(5)").fetchone()
+    assert textbook(duck, pd.DataFrame(SMALL)).classes == ["a", "b"]
+
+
 def test_the_sql_of_a_frame_runs_later(duck):
     model = textbook(duck, pd.DataFrame(SMALL))
     assert [row[0] for row in duck.sql(model.predict(pd.DataFrame(SMALL)).sql)] == [0, 1, 2]
