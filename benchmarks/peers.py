@@ -20,9 +20,9 @@ class ScikitLearn:
 
     def __init__(self, workload: Workload) -> None:
         self.workload = workload
+        self.levels: dict[str, pa.Array] = {}
 
     def fit(self, table: pa.Table) -> "ScikitLearn":
-        self.levels: dict[str, pa.Array] = {}
         self.vectorizer = CountVectorizer(token_pattern=r"\w+")
         y, self.classes = _encoded(table["label"])
         self.models = [kind().fit(x, y) for kind, x in self.matrices(table, fitting=True)]
