@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from decimal import Decimal
 
 
 def fakesnow_runner():
@@ -29,7 +30,9 @@ def zetasql_runner():
 
     def run(statement):
         creating = re.match(r"(?s)(?:\s*--[^\n]*)*\s*CREATE OR REPLACE TABLE `(\w+)` AS(.*)", statement)
-        catalog = CatalogBuilder("work").with_builtin_functions(ZetaSQLBuiltinFunctionOptions(language_options=language))
+        catalog = CatalogBuilder("work").with_builtin_functions(
+            ZetaSQLBuiltinFunctionOptions(language_options=language)
+        )
         for table in tables.values():
             catalog.add_table(table)
         query = PreparedQuery.builder().set_sql(creating[2] if creating else statement)
@@ -57,4 +60,7 @@ if __name__ == "__main__":
                 answer = {"result": run(json.loads(line))}
             except Exception as error:
                 answer = {"error": str(error)}
-            print(json.dumps(answer, default=float), flush=True)
+            print(
+                json.dumps(answer, default=lambda other: float(other) if isinstance(other, Decimal) else str(other)),
+                flush=True,
+            )

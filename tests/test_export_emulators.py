@@ -46,7 +46,7 @@ def test_a_tuned_model_keeps_all_columns(emulator, duck):
 
 
 def test_awkward_names_and_values(emulator, duck):
-    names = ["Unit Price", "MixedCase", "a-b", "50%", "value", "it's"]
+    names = ["Unit Price", "MixedCase", "a-b", "50%", "value", "order"]
     train, fresh = awkward(30, names=names), awkward(9, 1, names)
     train["y"] = [{"a": "a.b", "O": "a/b", "{": "A_b"}[label[0]] for label in train.pop(TARGET)]
     del fresh[TARGET]

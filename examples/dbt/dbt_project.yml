@@ -1,0 +1,4 @@
+name: churn_example
+profile: churn_example
+flags:
+  send_anonymous_usage_stats: false

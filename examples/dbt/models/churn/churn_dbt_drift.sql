@@ -1,0 +1,938 @@
+-- Written by sqlnb. To change it, export again. Checksum: 46b2ecbb79c6
+-- How far each feature of the scored rows has moved from the training rows.
+-- depends_on: {{ ref('churn_dbt_checks') }}
+{{ config(materialized='table') }}
+
+/* The drift, with what the tests read: TRUE where all is well, and otherwise NULL. */
+SELECT
+  *,
+  CASE WHEN stability_index > CAST(0.25e0 AS DOUBLE) THEN NULL ELSE TRUE END AS is_stable,
+  CASE
+    WHEN unseen_share > 0 AND feature IN ('plan', 'contract')
+    THEN NULL
+    ELSE TRUE
+  END AS knows_every_category
+FROM (
+  WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer passes over the rows */ AS (
+    SELECT
+      sqlnb_class,
+      sqlnb_rows,
+      UNNEST(['support_calls', 'plan', 'contract', 'tenure_months', 'monthly_fee', 'autopay']) AS sqlnb_feature,
+      UNNEST(
+        [
+          CASE sqlnb_x0 WHEN 1 THEN 'under 1' WHEN 2 THEN '1 to 3' WHEN 3 THEN '3 or more' END,
+          CAST(sqlnb_x1 AS TEXT),
+          CAST(sqlnb_x2 AS TEXT),
+          CASE sqlnb_x3 WHEN 1 THEN 'under 27' WHEN 2 THEN '27 or more' END,
+          CASE sqlnb_x4 WHEN 1 THEN 'under 61.695' WHEN 2 THEN '61.695 or more' END,
+          CASE sqlnb_x5 WHEN 1 THEN 'false' WHEN 2 THEN 'true' END
+        ]
+      ) AS sqlnb_value,
+      UNNEST(
+        [
+          sqlnb_weight,
+          sqlnb_weight,
+          sqlnb_weight,
+          sqlnb_weight,
+          sqlnb_weight,
+          sqlnb_weight
+        ]
+      ) AS sqlnb_amount
+    FROM (
+      SELECT
+        sqlnb_class,
+        sqlnb_x0,
+        sqlnb_x1,
+        sqlnb_x2,
+        sqlnb_x3,
+        sqlnb_x4,
+        sqlnb_x5,
+        COUNT(*) AS sqlnb_weight,
+        COUNT(*) AS sqlnb_rows
+      FROM (
+        SELECT
+          CASE
+            WHEN ABS(sqlnb_c0) <= 1.7976931348623157e308
+            THEN CASE
+              WHEN sqlnb_c0 < CAST(1.0e0 AS DOUBLE)
+              THEN 1
+              WHEN sqlnb_c0 < CAST(3.0e0 AS DOUBLE)
+              THEN 2
+              ELSE 3
+            END
+            ELSE 4
+          END AS sqlnb_x0,
+          sqlnb_c1 AS sqlnb_x1,
+          sqlnb_c2 AS sqlnb_x2,
+          CASE
+            WHEN ABS(sqlnb_c3) <= 1.7976931348623157e308
+            THEN CASE WHEN sqlnb_c3 < CAST(27.0e0 AS DOUBLE) THEN 1 ELSE 2 END
+            ELSE 3
+          END AS sqlnb_x3,
+          CASE
+            WHEN ABS(sqlnb_c4) <= 1.7976931348623157e308
+            THEN CASE WHEN sqlnb_c4 < CAST(61.695e0 AS DOUBLE) THEN 1 ELSE 2 END
+            ELSE 3
+          END AS sqlnb_x4,
+          COALESCE(CAST(sqlnb_c5 AS INT) + 1, 3) AS sqlnb_x5,
+          sqlnb_c6 AS sqlnb_class
+        FROM (
+          SELECT
+            CASE
+              WHEN REGEXP_FULL_MATCH(
+                TYPEOF(sqlnb_source."support_calls"),
+                'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+              )
+              THEN CAST(sqlnb_source."support_calls" AS DOUBLE)
+              WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."support_calls"), 'BOOLEAN')
+              THEN CAST(CAST(sqlnb_source."support_calls" AS INT) AS DOUBLE)
+              ELSE CASE
+                WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') IS NULL
+                AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE) IS NULL
+                THEN CAST(ERROR(
+                  'Column ''support_calls'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                ) AS DOUBLE)
+                ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE)
+              END
+            END AS sqlnb_c0,
+            CASE
+              WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."plan"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
+              THEN CASE
+                WHEN ABS(CAST(sqlnb_source."plan" AS DOUBLE)) >= 1e-12
+                AND ABS(CAST(sqlnb_source."plan" AS DOUBLE)) < 1e18
+                OR CAST(sqlnb_source."plan" AS DOUBLE) = 0
+                THEN RTRIM(
+                  RTRIM(
+                    CAST(CAST(CAST(CAST(sqlnb_source."plan" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
+                    '0'
+                  ),
+                  '.'
+                )
+                ELSE CAST(CAST(sqlnb_source."plan" AS DOUBLE) AS TEXT)
+              END
+              WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."plan"), 'TIMESTAMP[\w ]*')
+              THEN CAST(CAST(sqlnb_source."plan" AS TIMESTAMP) AS TEXT)
+              ELSE CAST(sqlnb_source."plan" AS TEXT)
+            END AS sqlnb_c1,
+            CASE
+              WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."contract"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
+              THEN CASE
+                WHEN ABS(CAST(sqlnb_source."contract" AS DOUBLE)) >= 1e-12
+                AND ABS(CAST(sqlnb_source."contract" AS DOUBLE)) < 1e18
+                OR CAST(sqlnb_source."contract" AS DOUBLE) = 0
+                THEN RTRIM(
+                  RTRIM(
+                    CAST(CAST(CAST(CAST(sqlnb_source."contract" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
+                    '0'
+                  ),
+                  '.'
+                )
+                ELSE CAST(CAST(sqlnb_source."contract" AS DOUBLE) AS TEXT)
+              END
+              WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."contract"), 'TIMESTAMP[\w ]*')
+              THEN CAST(CAST(sqlnb_source."contract" AS TIMESTAMP) AS TEXT)
+              ELSE CAST(sqlnb_source."contract" AS TEXT)
+            END AS sqlnb_c2,
+            CASE
+              WHEN REGEXP_FULL_MATCH(
+                TYPEOF(sqlnb_source."tenure_months"),
+                'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+              )
+              THEN CAST(sqlnb_source."tenure_months" AS DOUBLE)
+              WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."tenure_months"), 'BOOLEAN')
+              THEN CAST(CAST(sqlnb_source."tenure_months" AS INT) AS DOUBLE)
+              ELSE CASE
+                WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') IS NULL
+                AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS DOUBLE) IS NULL
+                THEN CAST(ERROR(
+                  'Column ''tenure_months'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                ) AS DOUBLE)
+                ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS DOUBLE)
+              END
+            END AS sqlnb_c3,
+            CASE
+              WHEN REGEXP_FULL_MATCH(
+                TYPEOF(sqlnb_source."monthly_fee"),
+                'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+              )
+              THEN CAST(sqlnb_source."monthly_fee" AS DOUBLE)
+              WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."monthly_fee"), 'BOOLEAN')
+              THEN CAST(CAST(sqlnb_source."monthly_fee" AS INT) AS DOUBLE)
+              ELSE CASE
+                WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') IS NULL
+                AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS DOUBLE) IS NULL
+                THEN CAST(ERROR(
+                  'Column ''monthly_fee'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                ) AS DOUBLE)
+                ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS DOUBLE)
+              END
+            END AS sqlnb_c4,
+            CASE
+              WHEN REGEXP_FULL_MATCH(
+                TYPEOF(sqlnb_source."autopay"),
+                'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+              )
+              THEN CASE
+                WHEN (ABS(CAST(sqlnb_source."autopay" AS DOUBLE)) <= 1.7976931348623157e308)
+                AND CASE CAST(sqlnb_source."autopay" AS DOUBLE) WHEN 1 THEN TRUE WHEN 0 THEN FALSE END IS NULL
+                THEN CAST(ERROR(
+                  'Column ''autopay'' holds ' || COALESCE(CAST(sqlnb_source."autopay" AS TEXT), 'NULL') || ', which is not true or false, 1 or 0.'
+                ) AS BOOLEAN)
+                ELSE CASE CAST(sqlnb_source."autopay" AS DOUBLE) WHEN 1 THEN TRUE WHEN 0 THEN FALSE END
+              END
+              WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."autopay"), 'BOOLEAN')
+              THEN CAST(sqlnb_source."autopay" AS BOOLEAN)
+              ELSE CASE
+                WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '') IS NULL
+                AND CASE
+                  WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '')) IN ('1', '1.0', 'true', 't', 'yes', 'y')
+                  THEN TRUE
+                  WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '')) IN ('0', '0.0', 'false', 'f', 'no', 'n')
+                  THEN FALSE
+                END IS NULL
+                THEN CAST(ERROR(
+                  'Column ''autopay'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not true or false, 1 or 0.'
+                ) AS BOOLEAN)
+                ELSE CASE
+                  WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '')) IN ('1', '1.0', 'true', 't', 'yes', 'y')
+                  THEN TRUE
+                  WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '')) IN ('0', '0.0', 'false', 'f', 'no', 'n')
+                  THEN FALSE
+                END
+              END
+            END AS sqlnb_c5,
+            CASE
+              WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
+              THEN CASE
+                WHEN ABS(CAST(sqlnb_source."churned" AS DOUBLE)) >= 1e-12
+                AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e18
+                OR CAST(sqlnb_source."churned" AS DOUBLE) = 0
+                THEN RTRIM(
+                  RTRIM(
+                    CAST(CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
+                    '0'
+                  ),
+                  '.'
+                )
+                ELSE CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT)
+              END
+              WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP[\w ]*')
+              THEN CAST(CAST(sqlnb_source."churned" AS TIMESTAMP) AS TEXT)
+              ELSE CAST(sqlnb_source."churned" AS TEXT)
+            END AS sqlnb_c6
+          FROM (
+            SELECT
+              sqlnb_source."age",
+              sqlnb_source."plan",
+              sqlnb_source."contract",
+              sqlnb_source."tenure_months",
+              sqlnb_source."monthly_fee",
+              sqlnb_source."support_calls",
+              sqlnb_source."autopay",
+              sqlnb_source."last_message",
+              CAST('all' AS TEXT) AS "churned"
+            FROM {{ ref('prospects') }} AS sqlnb_source
+          ) AS sqlnb_source
+        ) AS sqlnb_q
+      ) AS sqlnb_q
+      GROUP BY
+        sqlnb_class,
+        sqlnb_x0,
+        sqlnb_x1,
+        sqlnb_x2,
+        sqlnb_x3,
+        sqlnb_x4,
+        sqlnb_x5
+    ) AS sqlnb_q
+  ), sqlnb_pieces /* Splitting text into words is dear, so count what repeats first, and split it once */ AS (
+    SELECT
+      sqlnb_class,
+      sqlnb_value,
+      'last_message' AS sqlnb_feature,
+      CAST(COUNT(*) AS DOUBLE) AS sqlnb_amount,
+      COUNT(*) AS sqlnb_rows
+    FROM (
+      SELECT
+        sqlnb_class,
+        sqlnb_x0 AS sqlnb_value
+      FROM (
+        SELECT
+          sqlnb_c0 AS sqlnb_x0,
+          sqlnb_c1 AS sqlnb_class
+        FROM (
+          SELECT
+            CASE
+              WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
+              THEN CASE
+                WHEN ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) >= 1e-12
+                AND ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) < 1e18
+                OR CAST(sqlnb_source."last_message" AS DOUBLE) = 0
+                THEN RTRIM(
+                  RTRIM(
+                    CAST(CAST(CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
+                    '0'
+                  ),
+                  '.'
+                )
+                ELSE CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT)
+              END
+              WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'TIMESTAMP[\w ]*')
+              THEN CAST(CAST(sqlnb_source."last_message" AS TIMESTAMP) AS TEXT)
+              ELSE CAST(sqlnb_source."last_message" AS TEXT)
+            END AS sqlnb_c0,
+            CASE
+              WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
+              THEN CASE
+                WHEN ABS(CAST(sqlnb_source."churned" AS DOUBLE)) >= 1e-12
+                AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e18
+                OR CAST(sqlnb_source."churned" AS DOUBLE) = 0
+                THEN RTRIM(
+                  RTRIM(
+                    CAST(CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
+                    '0'
+                  ),
+                  '.'
+                )
+                ELSE CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT)
+              END
+              WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP[\w ]*')
+              THEN CAST(CAST(sqlnb_source."churned" AS TIMESTAMP) AS TEXT)
+              ELSE CAST(sqlnb_source."churned" AS TEXT)
+            END AS sqlnb_c1
+          FROM (
+            SELECT
+              sqlnb_source."age",
+              sqlnb_source."plan",
+              sqlnb_source."contract",
+              sqlnb_source."tenure_months",
+              sqlnb_source."monthly_fee",
+              sqlnb_source."support_calls",
+              sqlnb_source."autopay",
+              sqlnb_source."last_message",
+              CAST('all' AS TEXT) AS "churned"
+            FROM {{ ref('prospects') }} AS sqlnb_source
+          ) AS sqlnb_source
+        ) AS sqlnb_q
+      ) AS sqlnb_q
+    ) AS sqlnb_q
+    GROUP BY
+      sqlnb_class,
+      sqlnb_value
+  ), sqlnb_words /* Split each document into lower-case words */ AS (
+    SELECT
+      sqlnb_class,
+      sqlnb_rows,
+      sqlnb_feature,
+      sqlnb_value,
+      sqlnb_amount,
+      LIST_FILTER(
+        STRING_SPLIT(
+          REGEXP_REPLACE(
+            REPLACE(
+              REPLACE(
+                LOWER(
+                  CASE
+                    WHEN STRLEN(sqlnb_value) = LENGTH(sqlnb_value)
+                    THEN sqlnb_value
+                    ELSE REGEXP_REPLACE(REPLACE(NFC_NORMALIZE(sqlnb_value), 'ς', 'σ'), '[ぁ-ゖァ-ヺー㐀-䶿一-鿿豈-﫿𠀀-𲎯]', ' \0 ', 'g')
+                  END
+                ),
+                ', ',
+                ' '
+              ),
+              '. ',
+              ' '
+            ),
+            '[^\pL\pM\pN ぁ-ゖァ-ヺー㐀-䶿一-鿿豈-﫿𠀀-𲎯]+',
+            ' ',
+            'g'
+          ),
+          ' '
+        ),
+        LAMBDA sqlnb_word : sqlnb_word <> ''
+      ) AS sqlnb_words
+    FROM sqlnb_pieces
+  ), sqlnb_bags AS (
+    SELECT
+      sqlnb_class,
+      sqlnb_rows,
+      sqlnb_feature,
+      sqlnb_amount / SQRT(GREATEST(ARRAY_LENGTH(sqlnb_words), 1)) AS sqlnb_amount,
+      LIST_DISTINCT(sqlnb_words) AS sqlnb_tokens
+    FROM sqlnb_words
+  ), sqlnb_tokens /* One row for each token */ AS (
+    SELECT
+      sqlnb_class,
+      sqlnb_rows,
+      sqlnb_feature,
+      sqlnb_amount,
+      UNNEST(sqlnb_tokens) AS sqlnb_value
+    FROM sqlnb_bags
+  ), sqlnb_measures /* Add up each class */ AS (
+    SELECT
+      sqlnb_class,
+      [
+        CAST(COUNT(*) AS DOUBLE),
+        CAST(COUNT(sqlnb_x0) AS DOUBLE),
+        CAST(COUNT(sqlnb_x1) AS DOUBLE),
+        CAST(COUNT(sqlnb_x2) AS DOUBLE),
+        CAST(COUNT(sqlnb_x3) AS DOUBLE),
+        CAST(COUNT(sqlnb_x4) AS DOUBLE)
+      ] AS n,
+      [
+        CAST(COUNT(*) AS BIGINT),
+        CAST(COUNT(sqlnb_x0) AS BIGINT),
+        CAST(COUNT(sqlnb_x1) AS BIGINT),
+        CAST(COUNT(sqlnb_x2) AS BIGINT),
+        CAST(COUNT(sqlnb_x3) AS BIGINT),
+        CAST(COUNT(sqlnb_x4) AS BIGINT)
+      ] AS n_rows,
+      [
+        CAST(NULL AS DOUBLE),
+        CAST(AVG(sqlnb_x0) AS DOUBLE),
+        CAST(AVG(sqlnb_x1) AS DOUBLE),
+        CAST(AVG(sqlnb_x2) AS DOUBLE),
+        CAST(AVG(sqlnb_x3) AS DOUBLE),
+        CAST(NULL AS DOUBLE)
+      ] AS mean,
+      [
+        CAST(NULL AS DOUBLE),
+        CAST(VAR_POP(sqlnb_x0) AS DOUBLE),
+        CAST(VAR_POP(sqlnb_x1) AS DOUBLE),
+        CAST(VAR_POP(sqlnb_x2) AS DOUBLE),
+        CAST(VAR_POP(sqlnb_x3) AS DOUBLE),
+        CAST(NULL AS DOUBLE)
+      ] AS variance
+    FROM (
+      SELECT
+        CASE
+          WHEN ABS(sqlnb_c0) < CAST(1e+100 AS DOUBLE)
+          THEN sqlnb_c0
+          WHEN ABS(sqlnb_c0) <= 1.7976931348623157e308
+          THEN SIGN(sqlnb_c0) * CAST(1e+100 AS DOUBLE)
+        END AS sqlnb_x0,
+        CASE
+          WHEN ABS(sqlnb_c1) < CAST(1e+100 AS DOUBLE)
+          THEN sqlnb_c1
+          WHEN ABS(sqlnb_c1) <= 1.7976931348623157e308
+          THEN SIGN(sqlnb_c1) * CAST(1e+100 AS DOUBLE)
+        END AS sqlnb_x1,
+        CASE
+          WHEN ABS(sqlnb_c2) < CAST(1e+100 AS DOUBLE)
+          THEN sqlnb_c2
+          WHEN ABS(sqlnb_c2) <= 1.7976931348623157e308
+          THEN SIGN(sqlnb_c2) * CAST(1e+100 AS DOUBLE)
+        END AS sqlnb_x2,
+        CASE
+          WHEN ABS(sqlnb_c3) < CAST(1e+100 AS DOUBLE)
+          THEN sqlnb_c3
+          WHEN ABS(sqlnb_c3) <= 1.7976931348623157e308
+          THEN SIGN(sqlnb_c3) * CAST(1e+100 AS DOUBLE)
+        END AS sqlnb_x3,
+        sqlnb_c4 AS sqlnb_x4,
+        sqlnb_c5 AS sqlnb_class
+      FROM (
+        SELECT
+          CASE
+            WHEN REGEXP_FULL_MATCH(
+              TYPEOF(sqlnb_source."age"),
+              'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+            )
+            THEN CAST(sqlnb_source."age" AS DOUBLE)
+            WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."age"), 'BOOLEAN')
+            THEN CAST(CAST(sqlnb_source."age" AS INT) AS DOUBLE)
+            ELSE CASE
+              WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') IS NULL
+              AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS DOUBLE) IS NULL
+              THEN CAST(ERROR(
+                'Column ''age'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+              ) AS DOUBLE)
+              ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS DOUBLE)
+            END
+          END AS sqlnb_c0,
+          CASE
+            WHEN REGEXP_FULL_MATCH(
+              TYPEOF(sqlnb_source."tenure_months"),
+              'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+            )
+            THEN CAST(sqlnb_source."tenure_months" AS DOUBLE)
+            WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."tenure_months"), 'BOOLEAN')
+            THEN CAST(CAST(sqlnb_source."tenure_months" AS INT) AS DOUBLE)
+            ELSE CASE
+              WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') IS NULL
+              AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS DOUBLE) IS NULL
+              THEN CAST(ERROR(
+                'Column ''tenure_months'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+              ) AS DOUBLE)
+              ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS DOUBLE)
+            END
+          END AS sqlnb_c1,
+          CASE
+            WHEN REGEXP_FULL_MATCH(
+              TYPEOF(sqlnb_source."monthly_fee"),
+              'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+            )
+            THEN CAST(sqlnb_source."monthly_fee" AS DOUBLE)
+            WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."monthly_fee"), 'BOOLEAN')
+            THEN CAST(CAST(sqlnb_source."monthly_fee" AS INT) AS DOUBLE)
+            ELSE CASE
+              WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') IS NULL
+              AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS DOUBLE) IS NULL
+              THEN CAST(ERROR(
+                'Column ''monthly_fee'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+              ) AS DOUBLE)
+              ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS DOUBLE)
+            END
+          END AS sqlnb_c2,
+          CASE
+            WHEN REGEXP_FULL_MATCH(
+              TYPEOF(sqlnb_source."support_calls"),
+              'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+            )
+            THEN CAST(sqlnb_source."support_calls" AS DOUBLE)
+            WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."support_calls"), 'BOOLEAN')
+            THEN CAST(CAST(sqlnb_source."support_calls" AS INT) AS DOUBLE)
+            ELSE CASE
+              WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') IS NULL
+              AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE) IS NULL
+              THEN CAST(ERROR(
+                'Column ''support_calls'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+              ) AS DOUBLE)
+              ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE)
+            END
+          END AS sqlnb_c3,
+          CASE
+            WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
+            THEN CASE
+              WHEN ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) >= 1e-12
+              AND ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) < 1e18
+              OR CAST(sqlnb_source."last_message" AS DOUBLE) = 0
+              THEN RTRIM(
+                RTRIM(
+                  CAST(CAST(CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
+                  '0'
+                ),
+                '.'
+              )
+              ELSE CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT)
+            END
+            WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'TIMESTAMP[\w ]*')
+            THEN CAST(CAST(sqlnb_source."last_message" AS TIMESTAMP) AS TEXT)
+            ELSE CAST(sqlnb_source."last_message" AS TEXT)
+          END AS sqlnb_c4,
+          CASE
+            WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
+            THEN CASE
+              WHEN ABS(CAST(sqlnb_source."churned" AS DOUBLE)) >= 1e-12
+              AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e18
+              OR CAST(sqlnb_source."churned" AS DOUBLE) = 0
+              THEN RTRIM(
+                RTRIM(
+                  CAST(CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
+                  '0'
+                ),
+                '.'
+              )
+              ELSE CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT)
+            END
+            WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP[\w ]*')
+            THEN CAST(CAST(sqlnb_source."churned" AS TIMESTAMP) AS TEXT)
+            ELSE CAST(sqlnb_source."churned" AS TEXT)
+          END AS sqlnb_c5
+        FROM (
+          SELECT
+            sqlnb_source."age",
+            sqlnb_source."plan",
+            sqlnb_source."contract",
+            sqlnb_source."tenure_months",
+            sqlnb_source."monthly_fee",
+            sqlnb_source."support_calls",
+            sqlnb_source."autopay",
+            sqlnb_source."last_message",
+            CAST('all' AS TEXT) AS "churned"
+          FROM {{ ref('prospects') }} AS sqlnb_source
+        ) AS sqlnb_source
+      ) AS sqlnb_q
+    ) AS sqlnb_q
+    GROUP BY
+      sqlnb_class
+  ), sqlnb_cells AS (
+    SELECT
+      sqlnb_class,
+      CAST(sqlnb_feature AS TEXT) AS feature,
+      CAST(sqlnb_value AS TEXT) AS value,
+      CAST(SUM(sqlnb_amount) AS DOUBLE) AS n,
+      CAST(SUM(sqlnb_rows) AS BIGINT) AS n_rows,
+      CAST(NULL AS DOUBLE) AS mean,
+      CAST(NULL AS DOUBLE) AS variance
+    FROM sqlnb_packs
+    GROUP BY
+      sqlnb_class,
+      sqlnb_feature,
+      sqlnb_value
+    UNION ALL
+    SELECT
+      sqlnb_class,
+      CAST(sqlnb_feature AS TEXT) AS feature,
+      CAST(sqlnb_value AS TEXT) AS value,
+      CAST(SUM(sqlnb_amount) AS DOUBLE) AS n,
+      CAST(SUM(sqlnb_rows) AS BIGINT) AS n_rows,
+      CAST(NULL AS DOUBLE) AS mean,
+      CAST(NULL AS DOUBLE) AS variance
+    FROM sqlnb_tokens
+    WHERE
+      NOT sqlnb_value IN ('', '(document)')
+    GROUP BY
+      sqlnb_class,
+      sqlnb_feature,
+      sqlnb_value
+    UNION ALL
+    SELECT
+      sqlnb_class,
+      UNNEST(
+        [
+          CAST('churned' AS TEXT),
+          CAST('age' AS TEXT),
+          CAST('tenure_months (2)' AS TEXT),
+          CAST('monthly_fee (2)' AS TEXT),
+          CAST('support_calls (2)' AS TEXT),
+          CAST('last_message' AS TEXT)
+        ]
+      ) AS feature,
+      UNNEST(
+        [
+          CAST('(all rows)' AS TEXT),
+          CAST('(number)' AS TEXT),
+          CAST('(number)' AS TEXT),
+          CAST('(number)' AS TEXT),
+          CAST('(number)' AS TEXT),
+          CAST('(document)' AS TEXT)
+        ]
+      ) AS value,
+      UNNEST(CAST(n AS DOUBLE[])) AS n,
+      UNNEST(CAST(n_rows AS BIGINT[])) AS n_rows,
+      UNNEST(CAST(mean AS DOUBLE[])) AS mean,
+      UNNEST(CAST(variance AS DOUBLE[])) AS variance
+    FROM sqlnb_measures
+  ), sqlnb_new_counts /* Count the new rows */ AS (
+    SELECT
+      feature,
+      value,
+      CAST(sqlnb_class AS TEXT) AS class,
+      n,
+      n_rows,
+      mean,
+      variance
+    FROM sqlnb_cells
+    WHERE
+      n_rows > 0 AND (NOT CAST(sqlnb_class AS TEXT) IS NULL OR feature = 'churned')
+  ), sqlnb_aspects /* What to compare */ AS (
+    SELECT
+      UNNEST(
+        [
+          'age',
+          'plan',
+          'contract',
+          'tenure_months',
+          'tenure_months (2)',
+          'monthly_fee',
+          'monthly_fee (2)',
+          'support_calls',
+          'support_calls (2)',
+          'autopay',
+          'last_message',
+          'last_message'
+        ]
+      ) AS feature,
+      UNNEST(
+        [
+          'rows',
+          'rows',
+          'rows',
+          'rows',
+          'rows',
+          'rows',
+          'rows',
+          'rows',
+          'rows',
+          'rows',
+          'rows',
+          'items'
+        ]
+      ) AS aspect,
+      UNNEST([0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]) AS width
+    FROM (
+      SELECT
+        1 AS one
+    ) AS sqlnb_q
+  ), sqlnb_sides AS (
+    SELECT
+      feature,
+      value,
+      n AS old_n,
+      n_rows AS old_rows,
+      0 AS new_n,
+      0 AS new_rows
+    FROM {{ ref('churn_dbt_counts') }}
+    WHERE
+      NOT class IS NULL
+    UNION ALL
+    SELECT
+      feature,
+      value,
+      0,
+      0,
+      n,
+      n_rows
+    FROM sqlnb_new_counts
+  ), sqlnb_compared AS (
+    SELECT
+      feature,
+      value,
+      CASE
+        WHEN feature IN ('last_message') AND value <> '(document)'
+        THEN 'items'
+        ELSE 'rows'
+      END AS aspect,
+      SUM(old_n) AS old_n,
+      SUM(old_rows) AS old_rows,
+      SUM(new_n) AS new_n,
+      SUM(new_rows) AS new_rows
+    FROM sqlnb_sides
+    WHERE
+      NOT value IS NULL
+    GROUP BY
+      feature,
+      value
+  ), sqlnb_aspect_sums AS (
+    SELECT
+      feature,
+      aspect,
+      SUM(old_n) AS old_n,
+      SUM(old_rows) AS old_rows,
+      SUM(new_n) AS new_n,
+      SUM(new_rows) AS new_rows
+    FROM sqlnb_compared
+    GROUP BY
+      feature,
+      aspect
+  ), sqlnb_aspect_totals AS (
+    SELECT
+      f.feature,
+      f.aspect,
+      f.width,
+      s.old_n,
+      s.new_n,
+      t.old_n AS old_all,
+      t.new_n AS new_all,
+      CASE
+        WHEN f.width > 0
+        THEN 1 - COALESCE(s.old_rows, 0) / CAST(t.old_rows * f.width AS DOUBLE)
+        WHEN s.old_rows = t.old_rows
+        THEN 0
+        ELSE 1 - COALESCE(s.old_n, 0) / t.old_n
+      END AS old_missing,
+      CASE
+        WHEN t.new_rows = 0
+        THEN NULL
+        WHEN f.width > 0
+        THEN 1 - COALESCE(s.new_rows, 0) / CAST(t.new_rows * f.width AS DOUBLE)
+        WHEN s.new_rows = t.new_rows
+        THEN 0
+        ELSE 1 - COALESCE(s.new_n, 0) / t.new_n
+      END AS new_missing,
+      GREATEST(t.old_n, t.old_rows) * CASE
+        WHEN f.aspect = 'items' AND f.width = 0
+        THEN SQRT(s.old_rows / t.old_rows)
+        ELSE 1
+      END AS old_size,
+      NULLIF(GREATEST(t.new_n, t.new_rows), 0) * CASE
+        WHEN f.aspect = 'items' AND f.width = 0
+        THEN SQRT(s.new_rows / NULLIF(t.new_rows, 0))
+        ELSE 1
+      END AS new_size
+    FROM sqlnb_aspects AS f
+    LEFT JOIN sqlnb_aspect_sums AS s
+      ON s.feature = f.feature AND s.aspect = f.aspect
+    CROSS JOIN (
+      SELECT
+        *
+      FROM sqlnb_aspect_sums
+      WHERE
+        feature = 'churned'
+    ) AS t
+  ), sqlnb_shares AS (
+    SELECT
+      c.feature,
+      c.aspect,
+      c.old_rows,
+      c.old_n / NULLIF(CASE WHEN c.aspect = 'rows' THEN t.old_all ELSE t.old_n END, 0) AS old_share,
+      c.new_n / NULLIF(CASE WHEN c.aspect = 'rows' THEN t.new_all ELSE t.new_n END, 0) AS new_share,
+      CASE
+        WHEN c.old_rows = 0
+        THEN 'unseen'
+        WHEN GREATEST(c.old_n, c.old_rows) >= 5
+        AND c.old_n * GREATEST(LEAST(t.old_size, COALESCE(t.new_size, 0)) / 10, 20) >= t.old_n
+        THEN '=' || c.value
+        ELSE SUBSTRING(MD5(c.value), 1, 1)
+      END AS bucket
+    FROM sqlnb_compared AS c
+    JOIN sqlnb_aspect_totals AS t
+      ON t.feature = c.feature AND t.aspect = c.aspect
+  ), sqlnb_bucketed AS (
+    SELECT
+      feature,
+      aspect,
+      CASE WHEN old_rows = 1 AND bucket NOT LIKE '=%' THEN 'unseen' ELSE bucket END AS bucket,
+      old_share,
+      0 AS new_share
+    FROM sqlnb_shares
+    UNION ALL
+    SELECT
+      feature,
+      aspect,
+      bucket,
+      0,
+      new_share
+    FROM sqlnb_shares
+    UNION ALL
+    SELECT
+      feature,
+      aspect,
+      'missing',
+      old_missing,
+      new_missing
+    FROM sqlnb_aspect_totals
+    WHERE
+      aspect = 'rows'
+  ), sqlnb_buckets AS (
+    SELECT
+      feature,
+      aspect,
+      bucket,
+      SUM(old_share) AS old_share,
+      SUM(new_share) AS new_share
+    FROM sqlnb_bucketed AS b
+    GROUP BY
+      feature,
+      aspect,
+      bucket
+    HAVING
+      SUM(b.old_share) + SUM(b.new_share) > 0
+  ), sqlnb_sized AS (
+    SELECT
+      b.*,
+      t.old_size,
+      t.new_size,
+      COUNT(*) OVER (PARTITION BY b.feature, b.aspect) AS buckets,
+      (old_share * old_size + new_share * new_size) / (old_size + new_size) AS pooled
+    FROM sqlnb_buckets AS b
+    JOIN sqlnb_aspect_totals AS t
+      ON t.feature = b.feature AND t.aspect = b.aspect
+    WHERE
+      t.old_size > 0
+      AND t.new_size > 0
+      AND (t.aspect = 'rows' OR (t.old_n > 0 AND t.new_n > 0))
+  ), sqlnb_smoothed AS (
+    SELECT
+      *,
+      (old_share * old_size + pooled * buckets / 2) / (old_size + buckets / 2) AS p,
+      (new_share * new_size + pooled * buckets / 2) / (new_size + buckets / 2) AS q
+    FROM sqlnb_sized
+  ), sqlnb_share_indexes AS (
+    SELECT
+      feature,
+      SUM((p - q) * LN(p / q)) AS raw_index,
+      (COUNT(*) + 4.5 * SQRT(COUNT(*) - 1) + 4) * MAX(1 / old_size + 1 / new_size) AS chance,
+      SUM(CASE WHEN bucket = 'unseen' THEN new_share ELSE 0 END) AS unseen_share
+    FROM sqlnb_smoothed
+    GROUP BY
+      feature,
+      aspect
+  ), sqlnb_old_means AS (
+    SELECT
+      feature,
+      n,
+      n_rows,
+      mean,
+      variance,
+      SUM(n * mean) OVER (PARTITION BY feature) / SUM(n) OVER (PARTITION BY feature) AS overall
+    FROM {{ ref('churn_dbt_counts') }}
+    WHERE
+      NOT mean IS NULL
+  ), sqlnb_old_moments AS (
+    SELECT
+      feature,
+      GREATEST(SUM(n), SUM(n_rows)) AS size,
+      MIN(overall) AS mean,
+      SUM(n * (variance + (mean - overall) * (mean - overall))) / SUM(n) AS variance
+    FROM sqlnb_old_means
+    GROUP BY
+      feature
+  ), sqlnb_shifts AS (
+    SELECT
+      o.feature,
+      1 / o.size + 1 / GREATEST(c.n, c.n_rows) AS noise,
+      ABS(c.mean - o.mean) AS gap,
+      GREATEST(SQRT(o.variance), 1e-9 * ABS(o.mean), 1e-45) AS old_spread,
+      GREATEST(SQRT(c.variance), 1e-9 * ABS(o.mean), 1e-45) AS new_spread
+    FROM sqlnb_old_moments AS o
+    JOIN sqlnb_new_counts AS c
+      ON c.feature = o.feature
+  ), sqlnb_moment_indexes AS (
+    SELECT
+      feature,
+      POWER(LEAST(gap / old_spread, 10), 2) AS raw_index,
+      16 * noise AS chance,
+      0 AS unseen_share
+    FROM sqlnb_shifts
+    UNION ALL
+    SELECT
+      feature,
+      2 * POWER(LEAST(ABS(LN(new_spread / old_spread)), 1.25), 2),
+      300 * noise,
+      0
+    FROM sqlnb_shifts
+  ), sqlnb_index_parts AS (
+    SELECT
+      *
+    FROM sqlnb_share_indexes
+    UNION ALL
+    SELECT
+      *
+    FROM sqlnb_moment_indexes
+  ), sqlnb_indexes AS (
+    SELECT
+      feature,
+      SUM(GREATEST(raw_index - chance, 0)) AS stability_index,
+      SUM(raw_index) AS raw_index,
+      MAX(unseen_share) AS unseen_share
+    FROM sqlnb_index_parts
+    GROUP BY
+      feature
+  )
+  SELECT
+    t.feature,
+    i.stability_index,
+    CASE
+      WHEN i.stability_index >= 0.25
+      THEN 'major shift'
+      WHEN i.stability_index >= 0.1
+      THEN 'moderate shift'
+      WHEN i.stability_index >= 0
+      THEN 'stable'
+    END AS status,
+    i.unseen_share,
+    t.new_missing AS null_share,
+    t.old_missing AS training_null_share,
+    i.raw_index
+  FROM sqlnb_aspect_totals AS t
+  LEFT JOIN sqlnb_indexes AS i
+    ON i.feature = t.feature
+  WHERE
+    t.aspect = 'rows' OR t.width > 0
+  ORDER BY
+    i.stability_index DESC,
+    i.raw_index DESC,
+    t.feature
+) AS sqlnb_q

@@ -1,0 +1,302 @@
+-- Written by sqlnb. To change it, export again. Checksum: 5d6b5eafeebe
+-- The smoothed log-probability of each value in each class: all that scoring reads.
+{{ config(materialized='table') }}
+
+WITH sqlnb_bias AS (
+  /* The biases as a row of the logprobs table, so that scoring reads one table. Its value names the spec. */
+  SELECT
+    'churned' AS feature,
+    '(bias, spec 4e58ff1888b4)' AS value,
+    CAST(1 AS DOUBLE) AS weight,
+    COALESCE(MIN(CASE WHEN class = 'no' THEN bias END), CAST(-1e+280 AS DOUBLE)) AS "logprob_no",
+    COALESCE(MIN(CASE WHEN class = 'yes' THEN bias END), CAST(-1e+280 AS DOUBLE)) AS "logprob_yes"
+  FROM {{ ref('churn_dbt_priors') }}
+), sqlnb_gaussian_counts AS (
+  SELECT
+    *
+  FROM {{ ref('churn_dbt_counts') }}
+  WHERE
+    feature IN ('age', 'tenure_months (2)', 'monthly_fee (2)', 'support_calls (2)')
+), sqlnb_moments AS (
+  SELECT
+    feature,
+    class,
+    n,
+    mean,
+    variance,
+    SUM(n * mean) OVER (PARTITION BY feature) / SUM(n) OVER (PARTITION BY feature) AS overall
+  FROM sqlnb_gaussian_counts
+), sqlnb_pooled AS (
+  SELECT
+    feature,
+    CASE
+      WHEN feature IN ('age')
+      THEN CAST(0.1599e0 AS DOUBLE)
+      WHEN feature IN ('tenure_months (2)')
+      THEN CAST(0.2073e0 AS DOUBLE)
+      WHEN feature IN ('monthly_fee (2)')
+      THEN CAST(0.282e0 AS DOUBLE)
+      ELSE CAST(0.7688e0 AS DOUBLE)
+    END AS weight,
+    CAST(1.0e0 AS DOUBLE) AS alpha,
+    CAST(0.0e0 AS DOUBLE) AS shrink,
+    CAST(0.0e0 AS DOUBLE) AS focus,
+    CAST(1.0e0 AS DOUBLE) AS phrase_weight,
+    MIN(overall) AS mean,
+    SUM(n * (variance + (mean - overall) * (mean - overall))) / SUM(n) AS variance
+  FROM sqlnb_moments
+  GROUP BY
+    feature
+), sqlnb_spread AS (
+  SELECT
+    m.feature,
+    m.class,
+    m.mean,
+    m.variance,
+    p.weight,
+    p.mean AS overall,
+    p.variance AS spread,
+    p.variance > 1e-90 AND SQRT(p.variance) > 1e-10 * ABS(p.mean) AS varies
+  FROM sqlnb_moments AS m
+  JOIN sqlnb_pooled AS p
+    ON p.feature = m.feature
+), sqlnb_gaussian AS (
+  SELECT
+    feature,
+    'mean' AS value,
+    MIN(CASE WHEN varies THEN weight ELSE 0 END) AS weight,
+    COALESCE(MIN(CASE WHEN class = 'no' THEN mean END), MIN(overall)) AS "logprob_no",
+    COALESCE(MIN(CASE WHEN class = 'yes' THEN mean END), MIN(overall)) AS "logprob_yes"
+  FROM sqlnb_spread
+  GROUP BY
+    feature
+  UNION ALL
+  SELECT
+    feature,
+    'variance',
+    MIN(CASE WHEN varies THEN weight ELSE 0 END),
+    COALESCE(
+      MIN(CASE WHEN class = 'no' AND varies THEN variance + 1e-9 * spread END),
+      MIN(CASE WHEN varies THEN spread ELSE 1 END)
+    ),
+    COALESCE(
+      MIN(CASE WHEN class = 'yes' AND varies THEN variance + 1e-9 * spread END),
+      MIN(CASE WHEN varies THEN spread ELSE 1 END)
+    )
+  FROM sqlnb_spread
+  GROUP BY
+    feature
+), sqlnb_lidstone_counts AS (
+  SELECT
+    feature,
+    value,
+    class,
+    n
+  FROM {{ ref('churn_dbt_counts') }}
+  WHERE
+    (
+      feature IN ('plan', 'contract', 'tenure_months', 'monthly_fee', 'support_calls', 'autopay')
+    )
+    AND (
+      NOT value IS NULL
+      OR feature IN ('plan', 'contract', 'tenure_months', 'monthly_fee', 'support_calls', 'autopay')
+    )
+  UNION ALL
+  SELECT
+    feature,
+    CASE value WHEN 'true' THEN 'false' ELSE 'true' END,
+    class,
+    0
+  FROM {{ ref('churn_dbt_counts') }}
+  WHERE
+    feature IN ('autopay') AND NOT value IS NULL
+), sqlnb_lidstone_cells AS (
+  /* The counts with one column for each class. */
+  SELECT
+    feature,
+    value,
+    SUM(n) AS n,
+    SUM(CASE WHEN class = 'no' THEN n ELSE 0 END) AS n0,
+    SUM(CASE WHEN class = 'yes' THEN n ELSE 0 END) AS n1
+  FROM sqlnb_lidstone_counts
+  GROUP BY
+    feature,
+    value
+), sqlnb_lidstone_totals AS (
+  /* Each feature's number of values, its total in each class, and its settings from the spec. */
+  SELECT
+    feature,
+    COUNT(*) AS levels,
+    SUM(n) AS n,
+    CASE
+      WHEN feature IN ('plan')
+      THEN CAST(0.4091e0 AS DOUBLE)
+      WHEN feature IN ('contract')
+      THEN CAST(0.8528e0 AS DOUBLE)
+      WHEN feature IN ('tenure_months')
+      THEN CAST(0.2512e0 AS DOUBLE)
+      WHEN feature IN ('monthly_fee')
+      THEN CAST(0.5235e0 AS DOUBLE)
+      WHEN feature IN ('support_calls')
+      THEN CAST(0.3581e0 AS DOUBLE)
+      ELSE CAST(0.836e0 AS DOUBLE)
+    END AS weight,
+    CASE
+      WHEN feature IN ('plan')
+      THEN CAST(9.435e0 AS DOUBLE)
+      WHEN feature IN ('autopay')
+      THEN CAST(37.74e0 AS DOUBLE)
+      ELSE CAST(2.359e0 AS DOUBLE)
+    END AS alpha,
+    CAST(1.0e0 AS DOUBLE) AS shrink,
+    CAST(0.0e0 AS DOUBLE) AS focus,
+    CAST(1.0e0 AS DOUBLE) AS phrase_weight,
+    SUM(n0) AS n0,
+    SUM(n1) AS n1
+  FROM sqlnb_lidstone_cells
+  GROUP BY
+    feature
+), sqlnb_lidstone AS (
+  /* ln P(value | class), with a pseudo-count added to every cell. */
+  /* The pseudo-count is alpha, or for a feature that shrinks, alpha shared out by class size. */
+  SELECT
+    c.feature,
+    c.value,
+    t.weight AS weight,
+    CASE
+      WHEN t.n0 = 0
+      THEN -LN(t.levels)
+      WHEN c.n0 = 0 AND t.alpha = 0
+      THEN CAST(-1e+280 AS DOUBLE)
+      ELSE LN(
+        (c.n0 + t.alpha * (1 - t.shrink + t.shrink * 2 * t.n0 / t.n)) / (t.n0 + t.alpha * (1 - t.shrink + t.shrink * 2 * t.n0 / t.n) * t.levels)
+      )
+    END AS "logprob_no",
+    CASE
+      WHEN t.n1 = 0
+      THEN -LN(t.levels)
+      WHEN c.n1 = 0 AND t.alpha = 0
+      THEN CAST(-1e+280 AS DOUBLE)
+      ELSE LN(
+        (c.n1 + t.alpha * (1 - t.shrink + t.shrink * 2 * t.n1 / t.n)) / (t.n1 + t.alpha * (1 - t.shrink + t.shrink * 2 * t.n1 / t.n) * t.levels)
+      )
+    END AS "logprob_yes"
+  FROM sqlnb_lidstone_cells AS c
+  JOIN sqlnb_lidstone_totals AS t
+    ON t.feature = c.feature
+  WHERE
+    c.n > 0 OR t.alpha > 0
+), sqlnb_lidstone_counts_10 AS (
+  SELECT
+    feature,
+    value,
+    class,
+    n
+  FROM {{ ref('churn_dbt_counts') }}
+  WHERE
+    ((feature IN ('last_message')) AND (NOT value IS NULL))
+    AND NOT (feature IN ('last_message') AND value = '(document)')
+), sqlnb_lidstone_balanced AS (
+  /* Scale each class's counts to the mean of the classes' totals, so that smoothing treats small and large ones alike. */
+  SELECT
+    c.feature,
+    c.value,
+    c.class,
+    c.n * s.scale AS n,
+    s.scale
+  FROM sqlnb_lidstone_counts_10 AS c
+  JOIN (
+    SELECT
+      feature,
+      class,
+      SUM(SUM(n)) OVER (PARTITION BY feature) / 2 / SUM(n) AS scale
+    FROM sqlnb_lidstone_counts_10
+    WHERE
+      TRUE AND n > 0
+    GROUP BY
+      feature,
+      class
+  ) AS s
+    ON s.feature = c.feature AND s.class = c.class
+), sqlnb_lidstone_cells_12 AS (
+  /* The counts with one column for each class. */
+  SELECT
+    feature,
+    value,
+    SUM(n) AS n,
+    COALESCE(
+      1 - (
+        LN(SUM(CASE WHEN n > 0 THEN n END)) - SUM(CASE WHEN n > 0 THEN n * LN(n) END) / SUM(CASE WHEN n > 0 THEN n END)
+      ) / LN(2),
+      0
+    ) AS purity, /* One less the entropy of a token's class shares: 1 where one class has it all, 0 where all have as much. */
+    SUM(CASE WHEN class = 'no' THEN n ELSE 0 END) AS n0,
+    SUM(CASE WHEN class = 'yes' THEN n ELSE 0 END) AS n1
+  FROM sqlnb_lidstone_balanced
+  GROUP BY
+    feature,
+    value
+), sqlnb_lidstone_totals_13 AS (
+  /* Each feature's number of values, its total in each class, and its settings from the spec. */
+  SELECT
+    feature,
+    COUNT(*) AS levels,
+    SUM(n) AS n,
+    CAST(0.8239e0 AS DOUBLE) AS weight,
+    CAST(0.0991e0 AS DOUBLE) AS alpha,
+    CAST(0.0e0 AS DOUBLE) AS shrink,
+    CAST(0.109e0 AS DOUBLE) AS focus,
+    CAST(1.0e0 AS DOUBLE) AS phrase_weight,
+    SUM(n) / 2 AS n0,
+    SUM(n) / 2 AS n1
+  FROM sqlnb_lidstone_cells_12
+  GROUP BY
+    feature
+), sqlnb_lidstone_14 AS (
+  /* ln P(value | class), with a pseudo-count added to every cell. */
+  /* The pseudo-count is alpha, or for a feature that shrinks, alpha shared out by class size. */
+  SELECT
+    c.feature,
+    c.value,
+    t.weight /* A token weighs less the more evenly the classes share it. A run of words repeats their evidence, so has its own weight. */ * POWER(GREATEST(c.purity, CAST(1e-06 AS DOUBLE)), t.focus) * CASE WHEN c.value LIKE '% %' THEN t.phrase_weight ELSE 1 END AS weight,
+    CASE
+      WHEN t.n0 = 0
+      THEN -LN(t.levels)
+      WHEN c.n0 = 0 AND t.alpha = 0
+      THEN CAST(-1e+280 AS DOUBLE)
+      ELSE LN(
+        (c.n0 + t.alpha * (1 - t.shrink + t.shrink * 2 * t.n0 / t.n)) / (t.n0 + t.alpha * (1 - t.shrink + t.shrink * 2 * t.n0 / t.n) * t.levels)
+      )
+    END AS "logprob_no",
+    CASE
+      WHEN t.n1 = 0
+      THEN -LN(t.levels)
+      WHEN c.n1 = 0 AND t.alpha = 0
+      THEN CAST(-1e+280 AS DOUBLE)
+      ELSE LN(
+        (c.n1 + t.alpha * (1 - t.shrink + t.shrink * 2 * t.n1 / t.n)) / (t.n1 + t.alpha * (1 - t.shrink + t.shrink * 2 * t.n1 / t.n) * t.levels)
+      )
+    END AS "logprob_yes"
+  FROM sqlnb_lidstone_cells_12 AS c
+  JOIN sqlnb_lidstone_totals_13 AS t
+    ON t.feature = c.feature
+  WHERE
+    c.n > 0 OR t.alpha > 0
+)
+SELECT
+  *
+FROM sqlnb_bias
+UNION ALL
+SELECT
+  *
+FROM sqlnb_gaussian
+UNION ALL
+(
+  SELECT
+    *
+  FROM sqlnb_lidstone
+  UNION ALL
+  SELECT
+    *
+  FROM sqlnb_lidstone_14
+)

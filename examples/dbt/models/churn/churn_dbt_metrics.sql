@@ -1,0 +1,826 @@
+-- Written by sqlnb. To change it, export again. Checksum: 09df4c961b02
+-- How well the model predicts labelled rows that it has not counted.
+{{ config(materialized='table') }}
+
+/* The metrics, with what the test reads: TRUE where all is well, and otherwise NULL. */
+SELECT
+  *,
+  CASE WHEN accuracy >= CAST(0.6e0 AS DOUBLE) THEN TRUE END AS is_accurate_enough
+FROM (
+  WITH sqlnb_read /* Read each column as the type it had in training */ AS (
+    SELECT
+      CAST(CASE
+        WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
+        THEN CASE
+          WHEN ABS(CAST(sqlnb_source."churned" AS DOUBLE)) >= 1e-12
+          AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e18
+          OR CAST(sqlnb_source."churned" AS DOUBLE) = 0
+          THEN RTRIM(
+            RTRIM(
+              CAST(CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
+              '0'
+            ),
+            '.'
+          )
+          ELSE CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT)
+        END
+        WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP[\w ]*')
+        THEN CAST(CAST(sqlnb_source."churned" AS TIMESTAMP) AS TEXT)
+        ELSE CAST(sqlnb_source."churned" AS TEXT)
+      END AS TEXT) AS sqlnb_label,
+      CASE
+        WHEN REGEXP_FULL_MATCH(
+          TYPEOF(sqlnb_source."age"),
+          'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+        )
+        THEN CAST(sqlnb_source."age" AS DOUBLE)
+        WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."age"), 'BOOLEAN')
+        THEN CAST(CAST(sqlnb_source."age" AS INT) AS DOUBLE)
+        ELSE CASE
+          WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') IS NULL
+          AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS DOUBLE) IS NULL
+          THEN CAST(ERROR(
+            'Column ''age'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+          ) AS DOUBLE)
+          ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS DOUBLE)
+        END
+      END AS sqlnb_c0,
+      CASE
+        WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."plan"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
+        THEN CASE
+          WHEN ABS(CAST(sqlnb_source."plan" AS DOUBLE)) >= 1e-12
+          AND ABS(CAST(sqlnb_source."plan" AS DOUBLE)) < 1e18
+          OR CAST(sqlnb_source."plan" AS DOUBLE) = 0
+          THEN RTRIM(
+            RTRIM(
+              CAST(CAST(CAST(CAST(sqlnb_source."plan" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
+              '0'
+            ),
+            '.'
+          )
+          ELSE CAST(CAST(sqlnb_source."plan" AS DOUBLE) AS TEXT)
+        END
+        WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."plan"), 'TIMESTAMP[\w ]*')
+        THEN CAST(CAST(sqlnb_source."plan" AS TIMESTAMP) AS TEXT)
+        ELSE CAST(sqlnb_source."plan" AS TEXT)
+      END AS sqlnb_c1,
+      CASE
+        WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."contract"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
+        THEN CASE
+          WHEN ABS(CAST(sqlnb_source."contract" AS DOUBLE)) >= 1e-12
+          AND ABS(CAST(sqlnb_source."contract" AS DOUBLE)) < 1e18
+          OR CAST(sqlnb_source."contract" AS DOUBLE) = 0
+          THEN RTRIM(
+            RTRIM(
+              CAST(CAST(CAST(CAST(sqlnb_source."contract" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
+              '0'
+            ),
+            '.'
+          )
+          ELSE CAST(CAST(sqlnb_source."contract" AS DOUBLE) AS TEXT)
+        END
+        WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."contract"), 'TIMESTAMP[\w ]*')
+        THEN CAST(CAST(sqlnb_source."contract" AS TIMESTAMP) AS TEXT)
+        ELSE CAST(sqlnb_source."contract" AS TEXT)
+      END AS sqlnb_c2,
+      CASE
+        WHEN REGEXP_FULL_MATCH(
+          TYPEOF(sqlnb_source."tenure_months"),
+          'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+        )
+        THEN CAST(sqlnb_source."tenure_months" AS DOUBLE)
+        WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."tenure_months"), 'BOOLEAN')
+        THEN CAST(CAST(sqlnb_source."tenure_months" AS INT) AS DOUBLE)
+        ELSE CASE
+          WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') IS NULL
+          AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS DOUBLE) IS NULL
+          THEN CAST(ERROR(
+            'Column ''tenure_months'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+          ) AS DOUBLE)
+          ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS DOUBLE)
+        END
+      END AS sqlnb_c3,
+      CASE
+        WHEN REGEXP_FULL_MATCH(
+          TYPEOF(sqlnb_source."monthly_fee"),
+          'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+        )
+        THEN CAST(sqlnb_source."monthly_fee" AS DOUBLE)
+        WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."monthly_fee"), 'BOOLEAN')
+        THEN CAST(CAST(sqlnb_source."monthly_fee" AS INT) AS DOUBLE)
+        ELSE CASE
+          WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') IS NULL
+          AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS DOUBLE) IS NULL
+          THEN CAST(ERROR(
+            'Column ''monthly_fee'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+          ) AS DOUBLE)
+          ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS DOUBLE)
+        END
+      END AS sqlnb_c4,
+      CASE
+        WHEN REGEXP_FULL_MATCH(
+          TYPEOF(sqlnb_source."support_calls"),
+          'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+        )
+        THEN CAST(sqlnb_source."support_calls" AS DOUBLE)
+        WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."support_calls"), 'BOOLEAN')
+        THEN CAST(CAST(sqlnb_source."support_calls" AS INT) AS DOUBLE)
+        ELSE CASE
+          WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') IS NULL
+          AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE) IS NULL
+          THEN CAST(ERROR(
+            'Column ''support_calls'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+          ) AS DOUBLE)
+          ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE)
+        END
+      END AS sqlnb_c5,
+      CASE
+        WHEN REGEXP_FULL_MATCH(
+          TYPEOF(sqlnb_source."autopay"),
+          'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+        )
+        THEN CASE
+          WHEN (ABS(CAST(sqlnb_source."autopay" AS DOUBLE)) <= 1.7976931348623157e308)
+          AND CASE CAST(sqlnb_source."autopay" AS DOUBLE) WHEN 1 THEN TRUE WHEN 0 THEN FALSE END IS NULL
+          THEN CAST(ERROR(
+            'Column ''autopay'' holds ' || COALESCE(CAST(sqlnb_source."autopay" AS TEXT), 'NULL') || ', which is not true or false, 1 or 0.'
+          ) AS BOOLEAN)
+          ELSE CASE CAST(sqlnb_source."autopay" AS DOUBLE) WHEN 1 THEN TRUE WHEN 0 THEN FALSE END
+        END
+        WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."autopay"), 'BOOLEAN')
+        THEN CAST(sqlnb_source."autopay" AS BOOLEAN)
+        ELSE CASE
+          WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '') IS NULL
+          AND CASE
+            WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '')) IN ('1', '1.0', 'true', 't', 'yes', 'y')
+            THEN TRUE
+            WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '')) IN ('0', '0.0', 'false', 'f', 'no', 'n')
+            THEN FALSE
+          END IS NULL
+          THEN CAST(ERROR(
+            'Column ''autopay'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not true or false, 1 or 0.'
+          ) AS BOOLEAN)
+          ELSE CASE
+            WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '')) IN ('1', '1.0', 'true', 't', 'yes', 'y')
+            THEN TRUE
+            WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '')) IN ('0', '0.0', 'false', 'f', 'no', 'n')
+            THEN FALSE
+          END
+        END
+      END AS sqlnb_c6,
+      CASE
+        WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
+        THEN CASE
+          WHEN ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) >= 1e-12
+          AND ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) < 1e18
+          OR CAST(sqlnb_source."last_message" AS DOUBLE) = 0
+          THEN RTRIM(
+            RTRIM(
+              CAST(CAST(CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
+              '0'
+            ),
+            '.'
+          )
+          ELSE CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT)
+        END
+        WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'TIMESTAMP[\w ]*')
+        THEN CAST(CAST(sqlnb_source."last_message" AS TIMESTAMP) AS TEXT)
+        ELSE CAST(sqlnb_source."last_message" AS TEXT)
+      END AS sqlnb_c7
+    FROM {{ ref('churn_dbt_holdout_rows') }} AS sqlnb_source
+  ), sqlnb_inputs /* Put each value in its level */ AS (
+    SELECT
+      sqlnb_label,
+      CASE
+        WHEN ABS(sqlnb_c0) < CAST(1e+100 AS DOUBLE)
+        THEN sqlnb_c0
+        WHEN ABS(sqlnb_c0) <= 1.7976931348623157e308
+        THEN SIGN(sqlnb_c0) * CAST(1e+100 AS DOUBLE)
+      END AS sqlnb_x0,
+      sqlnb_c1 AS sqlnb_x1,
+      sqlnb_c2 AS sqlnb_x2,
+      CASE
+        WHEN ABS(sqlnb_c3) <= 1.7976931348623157e308
+        THEN CASE WHEN sqlnb_c3 < CAST(27.0e0 AS DOUBLE) THEN 1 ELSE 2 END
+        ELSE 3
+      END AS sqlnb_x3,
+      CASE
+        WHEN ABS(sqlnb_c3) < CAST(1e+100 AS DOUBLE)
+        THEN sqlnb_c3
+        WHEN ABS(sqlnb_c3) <= 1.7976931348623157e308
+        THEN SIGN(sqlnb_c3) * CAST(1e+100 AS DOUBLE)
+      END AS sqlnb_x4,
+      CASE
+        WHEN ABS(sqlnb_c4) <= 1.7976931348623157e308
+        THEN CASE WHEN sqlnb_c4 < CAST(61.695e0 AS DOUBLE) THEN 1 ELSE 2 END
+        ELSE 3
+      END AS sqlnb_x5,
+      CASE
+        WHEN ABS(sqlnb_c4) < CAST(1e+100 AS DOUBLE)
+        THEN sqlnb_c4
+        WHEN ABS(sqlnb_c4) <= 1.7976931348623157e308
+        THEN SIGN(sqlnb_c4) * CAST(1e+100 AS DOUBLE)
+      END AS sqlnb_x6,
+      CASE
+        WHEN ABS(sqlnb_c5) <= 1.7976931348623157e308
+        THEN CASE
+          WHEN sqlnb_c5 < CAST(1.0e0 AS DOUBLE)
+          THEN 1
+          WHEN sqlnb_c5 < CAST(3.0e0 AS DOUBLE)
+          THEN 2
+          ELSE 3
+        END
+        ELSE 4
+      END AS sqlnb_x7,
+      CASE
+        WHEN ABS(sqlnb_c5) < CAST(1e+100 AS DOUBLE)
+        THEN sqlnb_c5
+        WHEN ABS(sqlnb_c5) <= 1.7976931348623157e308
+        THEN SIGN(sqlnb_c5) * CAST(1e+100 AS DOUBLE)
+      END AS sqlnb_x8,
+      COALESCE(CAST(sqlnb_c6 AS INT) + 1, 3) AS sqlnb_x9,
+      sqlnb_c7 AS sqlnb_x10
+    FROM sqlnb_read AS sqlnb_rows
+  ), sqlnb_parameters /* The model's single numbers, as one row */ AS (
+    SELECT
+      COALESCE(
+        MIN(
+          CASE
+            WHEN feature = 'churned' AND value = '(bias, spec 4e58ff1888b4)'
+            THEN "logprob_no"
+          END
+        ),
+        CAST(ERROR(
+          'These model tables were made with another spec than this query. Export the query again.'
+        ) AS DOUBLE)
+      ) AS sqlnb_p0,
+      COALESCE(
+        MIN(
+          CASE
+            WHEN feature = 'churned' AND value = '(bias, spec 4e58ff1888b4)'
+            THEN "logprob_yes"
+          END
+        ),
+        CAST(ERROR(
+          'These model tables were made with another spec than this query. Export the query again.'
+        ) AS DOUBLE)
+      ) AS sqlnb_p1,
+      COALESCE(
+        MIN(
+          CASE
+            WHEN feature = 'age' AND value = 'variance'
+            THEN -0.5 * weight * LN("logprob_no")
+          END
+        ),
+        CAST(0.0e0 AS DOUBLE)
+      ) AS sqlnb_p2,
+      COALESCE(
+        MIN(
+          CASE
+            WHEN feature = 'age' AND value = 'variance'
+            THEN -0.5 * weight / "logprob_no"
+          END
+        ),
+        CAST(0.0e0 AS DOUBLE)
+      ) AS sqlnb_p3,
+      COALESCE(
+        MIN(CASE WHEN feature = 'age' AND value = 'mean' THEN "logprob_no" END),
+        CAST(0.0e0 AS DOUBLE)
+      ) AS sqlnb_p4,
+      COALESCE(
+        MIN(
+          CASE
+            WHEN feature = 'age' AND value = 'variance'
+            THEN -0.5 * weight * LN("logprob_yes")
+          END
+        ),
+        CAST(0.0e0 AS DOUBLE)
+      ) AS sqlnb_p5,
+      COALESCE(
+        MIN(
+          CASE
+            WHEN feature = 'age' AND value = 'variance'
+            THEN -0.5 * weight / "logprob_yes"
+          END
+        ),
+        CAST(0.0e0 AS DOUBLE)
+      ) AS sqlnb_p6,
+      COALESCE(
+        MIN(CASE WHEN feature = 'age' AND value = 'mean' THEN "logprob_yes" END),
+        CAST(0.0e0 AS DOUBLE)
+      ) AS sqlnb_p7,
+      COALESCE(
+        MIN(
+          CASE
+            WHEN feature = 'tenure_months (2)' AND value = 'variance'
+            THEN -0.5 * weight * LN("logprob_no")
+          END
+        ),
+        CAST(0.0e0 AS DOUBLE)
+      ) AS sqlnb_p8,
+      COALESCE(
+        MIN(
+          CASE
+            WHEN feature = 'tenure_months (2)' AND value = 'variance'
+            THEN -0.5 * weight / "logprob_no"
+          END
+        ),
+        CAST(0.0e0 AS DOUBLE)
+      ) AS sqlnb_p9,
+      COALESCE(
+        MIN(CASE WHEN feature = 'tenure_months (2)' AND value = 'mean' THEN "logprob_no" END),
+        CAST(0.0e0 AS DOUBLE)
+      ) AS sqlnb_p10,
+      COALESCE(
+        MIN(
+          CASE
+            WHEN feature = 'tenure_months (2)' AND value = 'variance'
+            THEN -0.5 * weight * LN("logprob_yes")
+          END
+        ),
+        CAST(0.0e0 AS DOUBLE)
+      ) AS sqlnb_p11,
+      COALESCE(
+        MIN(
+          CASE
+            WHEN feature = 'tenure_months (2)' AND value = 'variance'
+            THEN -0.5 * weight / "logprob_yes"
+          END
+        ),
+        CAST(0.0e0 AS DOUBLE)
+      ) AS sqlnb_p12,
+      COALESCE(
+        MIN(
+          CASE WHEN feature = 'tenure_months (2)' AND value = 'mean' THEN "logprob_yes" END
+        ),
+        CAST(0.0e0 AS DOUBLE)
+      ) AS sqlnb_p13,
+      COALESCE(
+        MIN(
+          CASE
+            WHEN feature = 'monthly_fee (2)' AND value = 'variance'
+            THEN -0.5 * weight * LN("logprob_no")
+          END
+        ),
+        CAST(0.0e0 AS DOUBLE)
+      ) AS sqlnb_p14,
+      COALESCE(
+        MIN(
+          CASE
+            WHEN feature = 'monthly_fee (2)' AND value = 'variance'
+            THEN -0.5 * weight / "logprob_no"
+          END
+        ),
+        CAST(0.0e0 AS DOUBLE)
+      ) AS sqlnb_p15,
+      COALESCE(
+        MIN(CASE WHEN feature = 'monthly_fee (2)' AND value = 'mean' THEN "logprob_no" END),
+        CAST(0.0e0 AS DOUBLE)
+      ) AS sqlnb_p16,
+      COALESCE(
+        MIN(
+          CASE
+            WHEN feature = 'monthly_fee (2)' AND value = 'variance'
+            THEN -0.5 * weight * LN("logprob_yes")
+          END
+        ),
+        CAST(0.0e0 AS DOUBLE)
+      ) AS sqlnb_p17,
+      COALESCE(
+        MIN(
+          CASE
+            WHEN feature = 'monthly_fee (2)' AND value = 'variance'
+            THEN -0.5 * weight / "logprob_yes"
+          END
+        ),
+        CAST(0.0e0 AS DOUBLE)
+      ) AS sqlnb_p18,
+      COALESCE(
+        MIN(CASE WHEN feature = 'monthly_fee (2)' AND value = 'mean' THEN "logprob_yes" END),
+        CAST(0.0e0 AS DOUBLE)
+      ) AS sqlnb_p19,
+      COALESCE(
+        MIN(
+          CASE
+            WHEN feature = 'support_calls (2)' AND value = 'variance'
+            THEN -0.5 * weight * LN("logprob_no")
+          END
+        ),
+        CAST(0.0e0 AS DOUBLE)
+      ) AS sqlnb_p20,
+      COALESCE(
+        MIN(
+          CASE
+            WHEN feature = 'support_calls (2)' AND value = 'variance'
+            THEN -0.5 * weight / "logprob_no"
+          END
+        ),
+        CAST(0.0e0 AS DOUBLE)
+      ) AS sqlnb_p21,
+      COALESCE(
+        MIN(CASE WHEN feature = 'support_calls (2)' AND value = 'mean' THEN "logprob_no" END),
+        CAST(0.0e0 AS DOUBLE)
+      ) AS sqlnb_p22,
+      COALESCE(
+        MIN(
+          CASE
+            WHEN feature = 'support_calls (2)' AND value = 'variance'
+            THEN -0.5 * weight * LN("logprob_yes")
+          END
+        ),
+        CAST(0.0e0 AS DOUBLE)
+      ) AS sqlnb_p23,
+      COALESCE(
+        MIN(
+          CASE
+            WHEN feature = 'support_calls (2)' AND value = 'variance'
+            THEN -0.5 * weight / "logprob_yes"
+          END
+        ),
+        CAST(0.0e0 AS DOUBLE)
+      ) AS sqlnb_p24,
+      COALESCE(
+        MIN(
+          CASE WHEN feature = 'support_calls (2)' AND value = 'mean' THEN "logprob_yes" END
+        ),
+        CAST(0.0e0 AS DOUBLE)
+      ) AS sqlnb_p25
+    FROM {{ ref('churn_dbt_holdout_logprobs') }}
+    WHERE
+      feature IN ('churned', 'age', 'tenure_months (2)', 'monthly_fee (2)', 'support_calls (2)')
+  ), sqlnb_numbered AS MATERIALIZED (
+    SELECT
+      sqlnb_label,
+      sqlnb_x10,
+      sqlnb_x0,
+      sqlnb_x1,
+      sqlnb_x2,
+      sqlnb_x3,
+      sqlnb_x4,
+      sqlnb_x5,
+      sqlnb_x6,
+      sqlnb_x7,
+      sqlnb_x8,
+      sqlnb_x9,
+      ROW_NUMBER() OVER () AS sqlnb_row_id
+    FROM sqlnb_inputs AS sqlnb_rows
+  ), sqlnb_entries /* One row for each feature of each input row */ AS (
+    SELECT
+      sqlnb_row_id,
+      'last_message' AS sqlnb_feature,
+      sqlnb_x10 AS sqlnb_value,
+      CAST(1 AS DOUBLE) AS sqlnb_amount
+    FROM sqlnb_numbered
+  ), sqlnb_words /* Split each document into lower-case words */ AS (
+    SELECT
+      sqlnb_row_id,
+      sqlnb_feature,
+      sqlnb_value,
+      sqlnb_amount,
+      LIST_FILTER(
+        STRING_SPLIT(
+          REGEXP_REPLACE(
+            REPLACE(
+              REPLACE(
+                LOWER(
+                  CASE
+                    WHEN STRLEN(sqlnb_value) = LENGTH(sqlnb_value)
+                    THEN sqlnb_value
+                    ELSE REGEXP_REPLACE(REPLACE(NFC_NORMALIZE(sqlnb_value), 'ς', 'σ'), '[ぁ-ゖァ-ヺー㐀-䶿一-鿿豈-﫿𠀀-𲎯]', ' \0 ', 'g')
+                  END
+                ),
+                ', ',
+                ' '
+              ),
+              '. ',
+              ' '
+            ),
+            '[^\pL\pM\pN ぁ-ゖァ-ヺー㐀-䶿一-鿿豈-﫿𠀀-𲎯]+',
+            ' ',
+            'g'
+          ),
+          ' '
+        ),
+        LAMBDA sqlnb_word : sqlnb_word <> ''
+      ) AS sqlnb_words
+    FROM sqlnb_entries
+  ), sqlnb_bags AS (
+    SELECT
+      sqlnb_row_id,
+      sqlnb_feature,
+      sqlnb_amount / SQRT(GREATEST(ARRAY_LENGTH(sqlnb_words), 1)) AS sqlnb_amount,
+      LIST_DISTINCT(sqlnb_words) AS sqlnb_tokens
+    FROM sqlnb_words
+  ), sqlnb_tokens /* One row for each token */ AS (
+    SELECT
+      sqlnb_row_id,
+      sqlnb_feature,
+      sqlnb_amount,
+      UNNEST(sqlnb_tokens) AS sqlnb_value
+    FROM sqlnb_bags
+  ), sqlnb_evidence /* Look up what each entry says about each class */ AS (
+    SELECT
+      sqlnb_row_id,
+      sqlnb_feature,
+      sqlnb_value,
+      sqlnb_amount,
+      l.weight AS sqlnb_weight,
+      sqlnb_amount * l.weight * l."logprob_no" AS sqlnb_e0,
+      sqlnb_amount * l.weight * l."logprob_yes" AS sqlnb_e1
+    FROM sqlnb_tokens AS e
+    LEFT JOIN {{ ref('churn_dbt_holdout_logprobs') }} AS l
+      ON (l.feature = 'last_message') AND (l.value = sqlnb_value)
+  ), sqlnb_summed_by_row /* Add up each row's evidence */ AS (
+    SELECT
+      sqlnb_row_id,
+      SUM(sqlnb_e0) AS sqlnb_e0,
+      SUM(sqlnb_e1) AS sqlnb_e1
+    FROM sqlnb_evidence
+    GROUP BY
+      sqlnb_row_id
+  ), sqlnb_summed AS (
+    SELECT
+      sqlnb_label,
+      sqlnb_x0,
+      sqlnb_x1,
+      sqlnb_x2,
+      sqlnb_x3,
+      sqlnb_x4,
+      sqlnb_x5,
+      sqlnb_x6,
+      sqlnb_x7,
+      sqlnb_x8,
+      sqlnb_x9,
+      g.sqlnb_e0,
+      g.sqlnb_e1
+    FROM sqlnb_numbered AS sqlnb_rows
+    LEFT JOIN sqlnb_summed_by_row AS g
+      ON sqlnb_rows.sqlnb_row_id = g.sqlnb_row_id
+  ), sqlnb_scores /* Score each class: its bias plus the evidence for it */ AS (
+    SELECT
+      sqlnb_label,
+      (
+        sqlnb_p0 + COALESCE(
+          ((sqlnb_p2 + sqlnb_p8) + (sqlnb_p14 + sqlnb_p20)) + (
+            (
+              (sqlnb_p3 * (sqlnb_x0 - sqlnb_p4) * (sqlnb_x0 - sqlnb_p4)) + (sqlnb_p9 * (sqlnb_x4 - sqlnb_p10) * (sqlnb_x4 - sqlnb_p10))
+            ) + (
+              (sqlnb_p15 * (sqlnb_x6 - sqlnb_p16) * (sqlnb_x6 - sqlnb_p16)) + (sqlnb_p21 * (sqlnb_x8 - sqlnb_p22) * (sqlnb_x8 - sqlnb_p22))
+            )
+          ),
+          (
+            COALESCE(sqlnb_p2 + (sqlnb_p3 * (sqlnb_x0 - sqlnb_p4) * (sqlnb_x0 - sqlnb_p4)), 0) + COALESCE(sqlnb_p8 + (sqlnb_p9 * (sqlnb_x4 - sqlnb_p10) * (sqlnb_x4 - sqlnb_p10)), 0)
+          ) + (
+            COALESCE(sqlnb_p14 + (sqlnb_p15 * (sqlnb_x6 - sqlnb_p16) * (sqlnb_x6 - sqlnb_p16)), 0) + COALESCE(sqlnb_p20 + (sqlnb_p21 * (sqlnb_x8 - sqlnb_p22) * (sqlnb_x8 - sqlnb_p22)), 0)
+          )
+        )
+      ) + COALESCE(sqlnb_rows.sqlnb_e0, 0) AS sqlnb_s0,
+      (
+        ((sqlnb_p1 + COALESCE(l0.sqlnb_e1, 0)) + COALESCE(l1.sqlnb_e1, 0)) + (COALESCE(l2.sqlnb_e1, 0) + COALESCE(l3.sqlnb_e1, 0))
+      ) + (
+        (COALESCE(l4.sqlnb_e1, 0) + COALESCE(l5.sqlnb_e1, 0)) + (
+          COALESCE(
+            ((sqlnb_p5 + sqlnb_p11) + (sqlnb_p17 + sqlnb_p23)) + (
+              (
+                (sqlnb_p6 * (sqlnb_x0 - sqlnb_p7) * (sqlnb_x0 - sqlnb_p7)) + (sqlnb_p12 * (sqlnb_x4 - sqlnb_p13) * (sqlnb_x4 - sqlnb_p13))
+              ) + (
+                (sqlnb_p18 * (sqlnb_x6 - sqlnb_p19) * (sqlnb_x6 - sqlnb_p19)) + (sqlnb_p24 * (sqlnb_x8 - sqlnb_p25) * (sqlnb_x8 - sqlnb_p25))
+              )
+            ),
+            (
+              COALESCE(sqlnb_p5 + (sqlnb_p6 * (sqlnb_x0 - sqlnb_p7) * (sqlnb_x0 - sqlnb_p7)), 0) + COALESCE(sqlnb_p11 + (sqlnb_p12 * (sqlnb_x4 - sqlnb_p13) * (sqlnb_x4 - sqlnb_p13)), 0)
+            ) + (
+              COALESCE(sqlnb_p17 + (sqlnb_p18 * (sqlnb_x6 - sqlnb_p19) * (sqlnb_x6 - sqlnb_p19)), 0) + COALESCE(sqlnb_p23 + (sqlnb_p24 * (sqlnb_x8 - sqlnb_p25) * (sqlnb_x8 - sqlnb_p25)), 0)
+            )
+          ) + COALESCE(sqlnb_rows.sqlnb_e1, 0)
+        )
+      ) AS sqlnb_s1
+    FROM sqlnb_summed AS sqlnb_rows
+    LEFT JOIN (
+      SELECT
+        value AS sqlnb_key0,
+        weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
+      FROM {{ ref('churn_dbt_holdout_logprobs') }}
+      WHERE
+        feature = 'plan'
+    ) AS l0
+      ON l0.sqlnb_key0 IS NOT DISTINCT FROM sqlnb_x1
+    LEFT JOIN (
+      SELECT
+        value AS sqlnb_key0,
+        weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
+      FROM {{ ref('churn_dbt_holdout_logprobs') }}
+      WHERE
+        feature = 'contract'
+    ) AS l1
+      ON l1.sqlnb_key0 IS NOT DISTINCT FROM sqlnb_x2
+    LEFT JOIN (
+      SELECT
+        COALESCE(LIST_POSITION(STRING_SPLIT('under 27|27 or more', '|'), value), 3) AS sqlnb_key0,
+        weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
+      FROM {{ ref('churn_dbt_holdout_logprobs') }}
+      WHERE
+        feature = 'tenure_months'
+    ) AS l2
+      ON l2.sqlnb_key0 = sqlnb_x3
+    LEFT JOIN (
+      SELECT
+        COALESCE(LIST_POSITION(STRING_SPLIT('under 61.695|61.695 or more', '|'), value), 3) AS sqlnb_key0,
+        weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
+      FROM {{ ref('churn_dbt_holdout_logprobs') }}
+      WHERE
+        feature = 'monthly_fee'
+    ) AS l3
+      ON l3.sqlnb_key0 = sqlnb_x5
+    LEFT JOIN (
+      SELECT
+        COALESCE(LIST_POSITION(STRING_SPLIT('under 1|1 to 3|3 or more', '|'), value), 4) AS sqlnb_key0,
+        weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
+      FROM {{ ref('churn_dbt_holdout_logprobs') }}
+      WHERE
+        feature = 'support_calls'
+    ) AS l4
+      ON l4.sqlnb_key0 = sqlnb_x7
+    LEFT JOIN (
+      SELECT
+        COALESCE(LIST_POSITION(STRING_SPLIT('false|true', '|'), value), 3) AS sqlnb_key0,
+        weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
+      FROM {{ ref('churn_dbt_holdout_logprobs') }}
+      WHERE
+        feature = 'autopay'
+    ) AS l5
+      ON l5.sqlnb_key0 = sqlnb_x9
+    CROSS JOIN sqlnb_parameters AS p0
+  ), sqlnb_top AS (
+    SELECT
+      sqlnb_label,
+      sqlnb_s0,
+      sqlnb_s1,
+      GREATEST(sqlnb_s0, sqlnb_s1) AS sqlnb_top
+    FROM sqlnb_scores AS sqlnb_rows
+  ), sqlnb_odds /* Softmax, from the top score down, so that nothing overflows */ AS (
+    SELECT
+      sqlnb_label,
+      CASE
+        WHEN (sqlnb_s0 - sqlnb_top) > -CAST(1e-12 AS DOUBLE)
+        THEN 1
+        WHEN (sqlnb_s0 - sqlnb_top) > -700
+        THEN EXP(sqlnb_s0 - sqlnb_top)
+        ELSE 0
+      END AS sqlnb_o0,
+      CASE
+        WHEN (sqlnb_s1 - sqlnb_top) > -CAST(1e-12 AS DOUBLE)
+        THEN 1
+        WHEN (sqlnb_s1 - sqlnb_top) > -700
+        THEN EXP(sqlnb_s1 - sqlnb_top)
+        ELSE 0
+      END AS sqlnb_o1
+    FROM sqlnb_top AS sqlnb_rows
+  ), sqlnb_scored AS (
+    SELECT
+      sqlnb_label,
+      sqlnb_o0,
+      sqlnb_o1,
+      sqlnb_o0 + sqlnb_o1 AS sqlnb_total,
+      CASE WHEN sqlnb_o0 = 1 THEN 0 ELSE 1 END AS sqlnb_best
+    FROM sqlnb_odds AS sqlnb_rows
+  ), sqlnb_judged /* The labelled rows */ AS MATERIALIZED (
+    SELECT
+      COALESCE(LIST_POSITION(STRING_SPLIT('no|yes', '|'), sqlnb_label) - 1, 2) AS actual,
+      CASE WHEN NOT sqlnb_label IN ('no', 'yes') THEN sqlnb_label END AS unseen,
+      sqlnb_best AS predicted,
+      sqlnb_o0 / sqlnb_total AS p0,
+      sqlnb_o1 / sqlnb_total AS p1
+    FROM sqlnb_scored
+    WHERE
+      NOT sqlnb_label IS NULL
+  ), sqlnb_chances AS (
+    SELECT
+      *,
+      CAST(CAST(actual = class_no AS INT) AS DOUBLE) AS hit
+    FROM (
+      SELECT
+        actual,
+        1 AS class_no,
+        p1 AS probability
+      FROM sqlnb_judged
+    ) AS sqlnb_q
+  ), sqlnb_areas AS (
+    /* The area under each class's ROC curve for rows without weights, from the sum of the class's ranks (Mann and */
+    /* Whitney), which takes only a sort. Tied rows have the middle of their first and last rank. */
+    SELECT
+      class_no,
+      (
+        SUM(hit * first_rank) + SUM(hit * last_share) * COUNT(*) - SUM(hit) * (SUM(hit) + 1)
+      ) / NULLIF(2 * SUM(hit) * (COUNT(*) - SUM(hit)), 0) AS roc_auc
+    FROM (
+      SELECT
+        class_no,
+        hit,
+        RANK() OVER (ORDER BY probability) AS first_rank,
+        CUME_DIST() OVER (ORDER BY probability) AS last_share
+      FROM sqlnb_chances
+    ) AS sqlnb_ranks
+    GROUP BY
+      class_no
+  ), sqlnb_confusion AS (
+    /* How many rows have each pair of actual and predicted class, and their log-loss. */
+    /* Probabilities are kept a machine epsilon away from 0 and 1, as in scikit-learn, so that one row can't cost infinity. */
+    SELECT
+      actual,
+      unseen,
+      predicted,
+      COUNT(*) AS n_rows,
+      SUM(1) AS n,
+      SUM(
+        -1 * LN(
+          LEAST(
+            GREATEST(
+              CASE actual WHEN 0 THEN p0 WHEN 1 THEN p1 ELSE CAST(0.0e0 AS DOUBLE) END,
+              CAST(2.220446049250313e-16 AS DOUBLE)
+            ),
+            1 - CAST(2.220446049250313e-16 AS DOUBLE)
+          )
+        )
+      ) AS loss
+    FROM sqlnb_judged
+    GROUP BY
+      actual,
+      unseen,
+      predicted
+  ), sqlnb_margins AS (
+    SELECT
+      actual AS class_no,
+      unseen,
+      n_rows,
+      n,
+      loss,
+      0 AS n_predicted,
+      CASE WHEN actual = predicted THEN n ELSE 0 END AS n_right
+    FROM sqlnb_confusion
+    UNION ALL
+    SELECT
+      predicted,
+      NULL,
+      0,
+      0,
+      0,
+      n,
+      0
+    FROM sqlnb_confusion
+  ), sqlnb_class_totals AS (
+    SELECT
+      class_no,
+      unseen,
+      CAST(SUM(n_rows) AS BIGINT) AS n_rows,
+      CAST(SUM(n) AS DOUBLE) AS n,
+      SUM(loss) AS loss,
+      CAST(SUM(n_predicted) AS DOUBLE) AS n_predicted,
+      CAST(SUM(n_right) AS DOUBLE) AS n_right
+    FROM sqlnb_margins
+    GROUP BY
+      class_no,
+      unseen
+  ), sqlnb_class_metrics AS (
+    SELECT
+      t.*,
+      COALESCE(n_right / NULLIF(n_predicted, 0), 0) AS class_precision,
+      COALESCE(n_right / NULLIF(n, 0), 0) AS class_recall,
+      2 * n_right / (n + n_predicted) AS f1_score,
+      CASE WHEN unseen IS NULL THEN a.roc_auc ELSE 0.5 END AS roc_auc
+    FROM sqlnb_class_totals AS t
+    LEFT JOIN sqlnb_areas AS a
+      ON a.class_no = t.class_no
+  ), sqlnb_usable AS (
+    /* True, or an error where figures would be meaningless: no row has a label, or no label is one of the model's classes. */
+    SELECT
+      CASE
+        WHEN COUNT(*) = 0
+        THEN CAST(ERROR('Column ''churned'' has no label in any row, so there is nothing to judge by.') AS INT)
+        WHEN COUNT(unseen) = COUNT(*)
+        THEN CAST(ERROR(
+          'Column ''churned'' holds labels such as ''' || MIN(unseen) || ''', which match no class of the model (''no'', ''yes''). Spell them as in training.'
+        ) AS INT)
+        ELSE 1
+      END = 1 AS usable
+    FROM sqlnb_confusion
+  )
+  /* One row for the whole model. Of two classes the positive one is described; of more, each counts equally. */
+  /* The baseline is the accuracy of always answering the commonest class of these rows. */
+  SELECT
+    SUM(n_right) / SUM(n) AS accuracy,
+    COALESCE(AVG(CASE WHEN class_no = 1 THEN class_precision END), 0) AS "precision",
+    COALESCE(AVG(CASE WHEN class_no = 1 THEN class_recall END), 0) AS recall,
+    COALESCE(AVG(CASE WHEN class_no = 1 THEN f1_score END), 0) AS f1_score,
+    SUM(loss) / SUM(n) AS log_loss,
+    AVG(CASE WHEN class_no = 1 THEN roc_auc END) AS roc_auc,
+    CAST(SUM(n_rows) AS BIGINT) AS n_rows,
+    MAX(n) / SUM(n) AS baseline_accuracy
+  FROM sqlnb_class_metrics
+  HAVING
+    (
+      SELECT
+        usable
+      FROM sqlnb_usable
+    )
+) AS sqlnb_q

@@ -1,0 +1,6 @@
+churn_example:
+  target: duckdb
+  outputs:
+    duckdb:
+      type: duckdb
+      path: shop.duckdb
