@@ -45,6 +45,7 @@ def tune(
         text = texts[0][1]
         return replace(spec, features=(text.feature,), offsets=_by_label(spec, text.offsets)), counted
 
+    sample = replace(sample, most_scored=min([sample.scored, *(text.rows for _, text in texts)]))
     distinct, copies = without_copies(found, named)
     fixed, free = column_slots(distinct, [f for f in spec.features if isinstance(f, Gaussian | Counts)], named)
     for draft, text in texts:

@@ -57,6 +57,7 @@ class Sample:
     class_weights: Array  # the sums of `w`; a rare class has more than its share
     source_weights: Array  # the same in the source
     unit: float  # the source's weight for one observation
+    most_scored: int = MOST_ROWS  # fewer where rows are dear to score
 
     @property
     def size(self) -> float:
@@ -69,7 +70,7 @@ class Sample:
     @property
     def scored(self) -> int:
         """The weights are fitted on the rows up to this one, with the counts of all."""
-        return min(self.rows, max(FEWEST_SCORED, MOST_PAIRS // (len(self.class_weights) - 1)))
+        return min(self.rows, self.most_scored, max(FEWEST_SCORED, MOST_PAIRS // (len(self.class_weights) - 1)))
 
     @property
     def classes(self) -> Node:

@@ -32,7 +32,8 @@ class TunedText:
     feature: Text
     offsets: list[float]  # of the classes, for a model of this feature alone
     counts: Node  # of the whole source
-    evidence: Node  # the query for each scored sample row's held-out evidence at weight 1: row_id, y, evidence
+    evidence: Node  # the query for held-out evidence at weight 1, as row_id, y, evidence
+    rows: int  # the sample's first rows, which that query covers
 
 
 def tune_text(sample: Sample, feature: Text, scratch: Scratch) -> TunedText:
@@ -85,16 +86,18 @@ class Trial:
         return fit(self.corpus, self.cells, self.usual, start, self.given)
 
     def result(self) -> TunedText:
-        corpus, dials = self.corpus, self.fitted.dials
+        corpus = self.corpus
         # Rounded, so that the order in which an engine adds doesn't show in the spec.
-        settings = {name: float(f"{value:.3g}") for name, value in dials._asdict().items() if name != "tilt"}
+        dials = Dials(*(float(f"{value:.3g}") for value in self.fitted.dials))._replace(**self.given)
+        settings = {name: value for name, value in dials._asdict().items() if name != "tilt"}
         tilt = dials.tilt if self.feature.weight is None else 0.0  # it suits only the weight that it was fitted with
-        scored = evidence(self._held_out(corpus.first(corpus.sample.scored)), dials)
+        scored = evidence(self._held_out(corpus.first(corpus.scored)), dials)
         return TunedText(
             _filled(self.feature, settings),
             [tilt * ln_size for ln_size in corpus.ln_sizes],
             self.counts,
             sql("SELECT row_id, y, evidence FROM $scored", scored=scored),
+            corpus.scored,
         )
 
     def _held_out(self, documents: Node) -> Node:

@@ -12,6 +12,7 @@ from sqlnb.tuning.newton import Array
 from sqlnb.tuning.sample import Sample, listed
 
 MOST_HELD, EFFORT = 3000, 120_000  # long documents and many classes are dear, so fewer documents are held out
+FEWEST_SCORED, SCORED_CHARACTERS = 2000, 3e6  # likewise of the rows on which text is weighed against other columns
 
 
 class Corpus:
@@ -37,6 +38,11 @@ class Corpus:
         classes = zip(range(len(sizes)), np.log(priors).tolist(), self.ln_sizes, strict=True)
         self.classes = listed(("y", "ln_prior", "ln_size"), classes)
         self.held = self._hold_out(sizes, priors)
+
+    @property
+    def scored(self) -> int:
+        affordable = self.sample.rows * SCORED_CHARACTERS / max(self.sampled_characters, 1)
+        return min(self.sample.scored, max(FEWEST_SCORED, int(affordable)))
 
     def first(self, rows: int) -> Node:
         """The documents among the sample's first rows."""
