@@ -21,7 +21,7 @@ from sqlnb.features import Binned, Categorical
 from sqlnb.source import Source
 from sqlnb.syntax import PREFIX, Node, all_of, case, column, descending, join, named, select, sql, step
 
-WINNER, RUNNER_UP, SECOND = PREFIX + "winner", PREFIX + "runner_up", PREFIX + "second"
+WINNER, RUNNER_UP, SECOND, SHOWN = (PREFIX + name for name in ("winner", "runner_up", "second", "shown"))
 KIND, CONTRIBUTION, REASON, RANK = (PREFIX + name for name in ("kind", "contribution", "reason", "rank"))
 
 
@@ -52,7 +52,7 @@ def explanations(model: Trained, source: Source, *, ordered: bool = False, keep:
         "prediction": class_value(spec, column(WINNER)),
         "runner_up": class_value(spec, column(RUNNER_UP)),
         "feature": case([("bias", "(bias)")], column(FEATURE), of=kind),
-        "value": case([("bias", None), ("number", dialect.number_text(column(AMOUNT)))], value, of=kind),
+        "value": case([("bias", None), ("number", column(SHOWN))], value, of=kind),
         "reason": column(REASON),
         "contribution": column(CONTRIBUTION),
         "n_prediction": sql("COALESCE(a.n, 0)"),
@@ -118,7 +118,9 @@ def _contributions(
             else sql("$kind <> 'word' OR $weight IS NOT NULL", kind=column(KIND), weight=column(WEIGHT))
         )
         listed = steps.add("words_once", step("merge_words", contributions=listed, passed=passed, wanted=wanted))
-    reason = step("reason", document=DOCUMENT, number=dialect.number_text(amount))
+    shown = case([(sql("$kind IN ('number', 'amount')", kind=column(KIND)), step("short_number", x=amount))])
+    listed = steps.add("shown", dialect.fence(select([exp.Star(), named(shown, SHOWN)], listed)))
+    reason = step("reason", document=DOCUMENT)
     return steps.add("explained", select([exp.Star(), named(reason, REASON)], listed))
 
 
