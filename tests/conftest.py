@@ -17,12 +17,14 @@ EMULATORS = {"bigquery": "zetasql", "snowflake": "fakesnow"}
 
 def pytest_addoption(parser):
     parser.addoption("--engines", default="duckdb", help="comma-separated: duckdb, postgres, spark")
+    parser.addoption("--browser", action="store_true", help="open the report in Chromium, with playwright")
     for tool in ("dbt", *EMULATORS.values()):
         parser.addoption(f"--{tool}", metavar="VENV", help=f"test the exports with the {tool} of this environment")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "engines(*names): the only engines that a test with `db` runs on")
+    config.addinivalue_line("markers", "browser: runs only with --browser")
 
 
 def pytest_generate_tests(metafunc):
@@ -39,6 +41,8 @@ def pytest_collection_modifyitems(config, items):
     with_duckdb = "duckdb" in config.getoption("engines")
 
     def wanted(item):
+        if item.get_closest_marker("browser") and not config.getoption("browser"):
+            return False
         if "emulator" in item.fixturenames:
             return config.getoption(EMULATORS[item.callspec.params["emulator"]])
         if "dbt" in item.fixturenames and not config.getoption("dbt"):
