@@ -19,5 +19,5 @@ SELECT
   i.raw_index
 FROM $totals AS t
 LEFT JOIN sqlnb_indexes AS i ON i.feature = t.feature
-WHERE t.aspect = 'rows' OR t.width > 0
+WHERE t.aspect = 'rows'
 ORDER BY i.stability_index DESC, i.raw_index DESC, t.feature

@@ -22,6 +22,8 @@ sqlnb_bucketed AS (
   SELECT feature, aspect, bucket, 0, new_share FROM sqlnb_shares
   UNION ALL
   SELECT feature, aspect, 'missing', old_missing, new_missing FROM $totals WHERE aspect = 'rows'
+  UNION ALL
+  SELECT feature, aspect, 'present', 1 - old_missing, 1 - new_missing FROM $totals WHERE aspect = 'rows' AND width > 0
 )
 SELECT feature, aspect, bucket, SUM(old_share) AS old_share, SUM(new_share) AS new_share
 FROM sqlnb_bucketed AS b

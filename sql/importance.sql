@@ -13,12 +13,14 @@ sqlnb_remaining AS (
     1 - GREATEST(information, 0) / GREATEST(i.n, t.n) / t.entropy AS remaining
   FROM sqlnb_informed AS i
   CROSS JOIN $classes AS t
+),
+sqlnb_importances AS (
+  SELECT f.feature, f.weight, f.position,
+    CASE WHEN remaining IS NULL THEN 0 WHEN remaining <= 0 THEN 1
+      ELSE 1 - EXP(GREATEST(occurrences * LN(remaining), -50)) END AS importance
+  FROM $features AS f
+  LEFT JOIN sqlnb_remaining AS r ON r.feature = f.feature
 )
-SELECT
-  f.feature,
-  CASE WHEN remaining IS NULL THEN 0 WHEN remaining <= 0 THEN 1
-    ELSE 1 - EXP(GREATEST(occurrences * LN(remaining), -50)) END AS importance,
-  f.weight
-FROM $features AS f
-LEFT JOIN sqlnb_remaining AS r ON r.feature = f.feature
-ORDER BY importance DESC, f.position
+SELECT feature, importance, COALESCE(importance / NULLIF(SUM(importance) OVER (), 0), 0) AS share, weight
+FROM sqlnb_importances
+ORDER BY importance DESC, position

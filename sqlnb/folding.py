@@ -16,6 +16,7 @@ from sqlnb.source import Source
 from sqlnb.syntax import Node, aliased, column, named, select, sql
 
 FEW = 100_000  # up to this many rows or groups are dealt like cards, so that the folds come out even
+CHEAP_TO_HASH = 50  # with up to this many columns, hashing them in every query beats copying the rows
 THINNING = 16  # distinct hashes are counted in one part of this many
 
 
@@ -54,22 +55,18 @@ def split(
     census = "SELECT COUNT(*), $part * COUNT(DISTINCT CASE WHEN h % $part = 0 THEN h END) FROM $hashes"
     hashes = select([named(draw, "h")], relation)
     ((rows, distinct),) = engine.rows(sql(census, hashes=hashes, part=1 if group else THINNING))
+    units, stride = distinct if group else rows, math.ceil(rows / most)
+    kept = replace(source, types={name: types[name] for name in names}, rescannable=True)
     if group and distinct <= FEW:
         draw = sql("DENSE_RANK() OVER (ORDER BY $hash) - 1", hash=draw)
     elif not group and (rows <= FEW or distinct < 0.95 * rows):
         draw = sql("ROW_NUMBER() OVER (ORDER BY $label, $hash) - 1", label=columns.raw(target), hash=draw)
+    elif stride <= 1 and engine.dialect.vectorized and len(hashed) <= CHEAP_TO_HASH:
+        return Folded(kept, sql("$draw % $folds", draw=draw, folds=folds), rows, units, False)
 
-    values = [columns.raw(name) for name in names]
-    drawn = select([*values, named(draw, DRAW)], relation)
-    if (stride := math.ceil(rows / most)) > 1:
+    drawn = select([*map(columns.raw, names), named(draw, DRAW)], relation)
+    if stride > 1:
         sampled = sql("$draw % $cycle < $folds", draw=column(DRAW), cycle=stride * folds, folds=folds)
         drawn = select([exp.Star()], drawn, where=sampled)
-    kept = {name: types[name] for name in names}
-    table = replace(source, relation=scratch.table("folds", drawn), types=kept, rescannable=True)
-    return Folded(
-        table,
-        sql("$draw % $folds", draw=column(DRAW, SOURCE), folds=folds),
-        rows,
-        distinct if group else rows,
-        stride > 1,
-    )
+    copy = replace(kept, relation=scratch.table("folds", drawn))
+    return Folded(copy, sql("$draw % $folds", draw=column(DRAW, SOURCE), folds=folds), rows, units, stride > 1)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from sqlnb.compiler.columns import Columns
 from sqlnb.compiler.counts import counts
-from sqlnb.compiler.metrics import has_weights
+from sqlnb.compiler.judgements import has_weights
 from sqlnb.compiler.terms import DOCUMENT, Amounts, Normal, Words
 from sqlnb.compiler.trained import Trained
 from sqlnb.source import Source
@@ -23,7 +23,7 @@ def drift(model: Trained, source: Source, *, ordered: bool = False, weighted: bo
     widths = {term.name: len(term.feature.columns) for term in model.terms if isinstance(term, Amounts)}
     itemised = [sql("feature IN ($names) AND value <> $mark", names=texts, mark=DOCUMENT)] if texts else []
     itemised += [sql("feature IN ($names)", names=list(widths))] if widths else []
-    listed = [(term.name, "rows", 0) for term in model.terms if term.name not in widths]
+    listed = [(term.name, "rows", widths.get(term.name, 0)) for term in model.terms]
     listed += [(name, "items", widths.get(name, 0)) for name in [*texts, *widths]]
     arrays = zip(("feature", "aspect", "width"), map(dialect.array, zip(*listed, strict=True)), strict=True)
     aspects = steps.add("aspects", dialect.unnest(sql("SELECT 1 AS one"), [], dict(arrays)), "What to compare")

@@ -26,11 +26,6 @@ def digest(source: Source, names: Sequence[str], dialect: Dialect) -> Node:
     return dialect.hash([columns.raw(name) for name in sorted(names)])
 
 
-def fold(spec: Spec, source: Source, dialect: Dialect, folds: int = 5) -> Node:
-    """A row's fold, from 0, as an expression over the source. It keeps identical rows together."""
-    return sql("$hash % $folds", hash=digest(source, list(spec.types), dialect), folds=folds)
-
-
 def holdout(spec: Spec, source: Source, dialect: Dialect, folds: int = 5) -> Source:
     """One fold of the source, chosen by the columns that the spec reads."""
     draw = sql(

@@ -5,25 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
-from sqlnb.compiler.columns import Columns
-from sqlnb.compiler.predictions import decide
-from sqlnb.compiler.scores import Scored, class_value
-from sqlnb.compiler.terms import target_key
+from sqlnb.compiler.judgements import Judgements, judgements
+from sqlnb.compiler.scores import class_value
 from sqlnb.compiler.trained import Trained
-from sqlnb.decisions import Rule
-from sqlnb.errors import Error
-from sqlnb.names import distinct_names
 from sqlnb.source import Source
 from sqlnb.spec import Spec
-from sqlnb.syntax import PREFIX, Each, Node, case, cast, column, literal, named, select, sql, step
+from sqlnb.syntax import Each, Node, Steps, case, cast, column, literal, named, select, sql, step, union_all
 
 EPSILON = 2.220446049250313e-16
-LABEL, WEIGHT = PREFIX + "label", PREFIX + "row_weight"
+MAX_SORTS = 8
+Labelled = Source | Judgements  # rows to score, or ones that have been
 
 
 def metrics(
     model: Trained,
-    source: Source,
+    source: Labelled,
     *,
     ordered: bool = False,
     by_class: bool = False,
@@ -31,94 +27,65 @@ def metrics(
     weighted: bool = True,
 ) -> Node:
     """One row of figures, or one for each class."""
-    judged = Judged(model, source, threshold, weighted)
-    steps, positive = judged.steps, judged.positive
-    ranking = judged.ranking(judged.classes if by_class else judged.described)
-    areas = steps.add("areas", step("areas", ranking=ranking))
-    classes = steps.add("class_metrics", step("class_metrics", confusion=judged.confusion, areas=areas))
+    judge = Judge(model, source, threshold, weighted)
+    steps, positive = judge.steps, judge.positive
+    areas = judge.areas(judge.classes if by_class else judge.described)
+    classes = steps.add("class_metrics", step("class_metrics", confusion=judge.confusion, areas=areas))
     if not by_class:
         described = True if positive is None else sql("class_no = $positive", positive=positive)
-        return steps.finish(step("metrics", classes=classes, described=described, usable=judged.usable()))
+        return steps.finish(step("metrics", classes=classes, described=described, usable=judge.usable()))
     listing = """SELECT $class AS class, class_precision AS "precision", class_recall AS recall, f1_score, roc_auc,
         n_rows FROM $classes WHERE $usable ORDER BY class_no, unseen"""
-    return steps.finish(sql(listing, classes=classes, usable=judged.usable(), **{"class": _class(model.spec)}))
+    return steps.finish(sql(listing, classes=classes, usable=judge.usable(), **{"class": _class(model.spec)}))
 
 
-def confusion_matrix(model: Trained, source: Source, *, ordered: bool = False, threshold: float | None = None) -> Node:
-    judged = Judged(model, source, threshold)
+def confusion_matrix(
+    model: Trained, source: Labelled, *, ordered: bool = False, threshold: float | None = None
+) -> Node:
+    judge = Judge(model, source, threshold)
     cell = "SUM(CASE WHEN predicted = $at THEN n ELSE 0 END)"
-    names = distinct_names(f"predicted_{label}" for label in model.spec.labels)
     holes = {
         "class": _class(model.spec),
-        "count": Each(cast(sql(cell, at=at), "DOUBLE" if judged.weighted else "BIGINT") for at in judged.classes),
-        "name": Each(map(model.dialect.user_column, names)),
+        "count": Each(cast(sql(cell, at=at), "DOUBLE" if judge.weighted else "BIGINT") for at in judge.classes),
+        "name": Each(model.dialect.user_columns(f"predicted_{label}" for label in model.spec.labels)),
     }
-    return judged.steps.finish(
-        step("confusion_matrix", confusion=judged.confusion, priors=model.tables.priors, **holes)
-    )
+    return judge.steps.finish(step("confusion_matrix", confusion=judge.confusion, priors=model.tables.priors, **holes))
 
 
-def roc_curve(model: Trained, source: Source, *, ordered: bool = False, points: int | None = None) -> Node:
-    judged = Judged(model, source)
+def roc_curve(model: Trained, source: Labelled, *, ordered: bool = False, points: int | None = None) -> Node:
+    judge = Judge(model, source)
     along = "CEIL(LEAST(COALESCE(recall, 0) + COALESCE(false_positive_rate, 0), 2) * $points / 2)"
     holes = {
-        "ranking": judged.ranking(judged.described),
+        "ranking": judge.ranking(judge.described),
         "stretch": sql(along, points=points) if points else column("probability"),
         "class": class_value(model.spec, column("class_no")),
     }
-    return judged.steps.finish(step("roc_curve", usable=judged.usable(), **holes))
+    return judge.steps.finish(step("roc_curve", usable=judge.usable(), **holes))
 
 
-def calibration(model: Trained, source: Source, *, ordered: bool = False, bins: int = 10) -> Node:
+def calibration(model: Trained, source: Labelled, *, ordered: bool = False, bins: int = 10) -> Node:
     """Of the positive class's probability or, past two classes, of the prediction's."""
-    judged = Judged(model, source)
-    claimed = column("predicted") if judged.positive is None else literal(judged.positive)
-    holes = {"claimed": claimed, "probability": judged.probability(claimed), "weight": judged.weight}
-    return judged.steps.finish(step("calibration", judged=judged.table, bins=bins, usable=judged.usable(), **holes))
+    judge = Judge(model, source)
+    claimed = column("predicted") if judge.positive is None else literal(judge.positive)
+    holes = {"claimed": claimed, "probability": judge.probability(claimed), "weight": judge.weight}
+    return judge.steps.finish(step("calibration", judged=judge.table, bins=bins, usable=judge.usable(), **holes))
 
 
-def has_weights(spec: Spec, source: Source) -> bool:
-    """Whether the source has the column that weighted the training rows. One of unknown columns is taken to."""
-    try:
-        return spec.weight is not None and bool(source.find(spec.weight))
-    except Error:
-        return False
+class Judge:
+    """The steps that the queries above share."""
 
-
-class Judged:
-    """The labelled rows, scored: `actual` and `predicted` as class numbers, and a probability for each class.
-
-    A label that training never saw has the number after the last class's, and its text in `unseen`.
-    """
-
-    def __init__(self, model: Trained, source: Source, threshold: float | None = None, weighted: bool = True) -> None:
-        self.model, spec = model, model.spec
+    def __init__(self, model: Trained, source: Labelled, threshold: float | None = None, weighted: bool = True) -> None:
+        self.model, self.steps, spec = model, Steps(), model.spec
         self.classes = range(len(spec.labels))
         self.positive = None if spec.positive is None else spec.labels.index(spec.positive)
         self.described = self.classes if self.positive is None else [self.positive]
-        self.weighted = weighted and has_weights(spec, source)
+        if isinstance(source, Judgements):
+            self.table = source.rows
+        else:
+            source, once = judgements(model, source, threshold, weighted), model.dialect.materializes or None
+            self.table = self.steps.add("judged", source.rows, "The labelled rows", materialized=once)
+        self.weighted = source.weighted
         self.weight = column("weight") if self.weighted else literal(1)
-
-        columns, key = Columns(source, spec.types, model.dialect, training=True), target_key(spec)
-        carry = {LABEL: key.label(key.compute(key.read(columns), model.dialect))}
-        if self.weighted:
-            carry[WEIGHT] = columns.weight(str(spec.weight))
-        scored = Scored(model, source, [], carry=carry)
-        label, self.steps = column(LABEL), scored.rows.steps
-        values = {
-            "actual": sql("COALESCE($at - 1, $n)", at=model.dialect.position(label, spec.labels), n=len(spec.labels)),
-            "unseen": case([(sql("$label NOT IN ($known)", label=label, known=list(spec.labels)), label)]),
-            "predicted": decide(scored, Rule.of(spec, threshold))[0],
-            **{f"p{at}": scored.probability(at) for at in self.classes},
-        }
-        counted = sql("$label IS NOT NULL", label=label)
-        if self.weighted:
-            values["weight"] = column(WEIGHT)
-            counted = sql("$labelled AND $weight > 0", labelled=counted, weight=column(WEIGHT))
-        rows = select(map(named, values.values(), values), scored.rows.table, where=counted)
-        self.table = self.steps.add(
-            "judged", rows, "The labelled rows", materialized=model.dialect.materializes or None
-        )
 
     def probability(self, number: Node) -> Node:
         return case(((at, column(f"p{at}")) for at in self.classes), 0.0, of=number)
@@ -129,15 +96,29 @@ class Judged:
         return self.steps.add("confusion", step("confusion", judged=self.table, **holes))
 
     def ranking(self, classes: Sequence[int]) -> Node:
-        dialect = self.model.dialect
-        arrays = {
-            "class_no": dialect.array(classes),
-            "probability": dialect.array([column(f"p{at}") for at in classes]),
-        }
-        long = dialect.unnest(self.table, [column("actual"), *[self.weight] * self.weighted], arrays)
-        hit = "SELECT *, CAST(CASE WHEN actual = class_no THEN 1 ELSE 0 END AS DOUBLE) AS hit FROM $long"
-        chances = self.steps.add("chances", sql(hit, long=long))
-        return self.steps.add("ranking", step("ranking", chances=chances, weight=self.weight))
+        return self.steps.add("ranking", step("ranking", chances=self._chances(classes), weight=self.weight))
+
+    def areas(self, classes: Sequence[int]) -> Node:
+        if self.weighted:
+            return self.steps.add("areas", step("areas", ranking=self.ranking(classes)))
+        # One plain sort for each class is quicker than a partitioned sort of them all, if the rows can be read again.
+        singly = self.model.dialect.materializes and len(classes) <= MAX_SORTS
+        parts = (
+            step("rank_areas", chances=self._chances(some), apart=[column("class_no")] * (len(some) > 1))
+            for some in ([[at] for at in classes] if singly else [classes])
+        )
+        return self.steps.add("areas", union_all(parts))
+
+    def _chances(self, classes: Sequence[int]) -> Node:
+        """Each row's probability of each of the classes, and 1 or 0 for whether it is of that class."""
+        dialect, kept = self.model.dialect, [column("actual"), *[self.weight] * self.weighted]
+        fields = {"class_no": list(classes), "probability": [column(f"p{at}") for at in classes]}
+        if len(classes) == 1:
+            long = select([*kept, *(named(values[0], name) for name, values in fields.items())], self.table)
+        else:
+            long = dialect.unnest(self.table, kept, {name: dialect.array(values) for name, values in fields.items()})
+        hit = "SELECT *, CAST(CAST(actual = class_no AS INT) AS DOUBLE) AS hit FROM $long"
+        return self.steps.add("chances", sql(hit, long=long))
 
     def usable(self) -> Node:
         spec, fail = self.model.spec, self.model.dialect.fail

@@ -40,7 +40,7 @@ def write_report(store: Store, source: Any, path: str | os.PathLike[str], sample
         working(engine) as scratch,
     ):
         rows = scratch.stage(opened, list(opened.types or ()))
-        quality = Quality(model, rows)
+        quality = Quality(model, rows, scratch)
         page = _template().render(
             name=store.name and store.name.last,
             spec=model.spec,

@@ -18,7 +18,7 @@ import matplotlib.style
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 from rich.cells import cell_len, set_cell_size
 
 from sqlnb.display import harmless
@@ -83,17 +83,20 @@ def calibration(bins: Sequence[Any]) -> Axes:
 @chart
 def gains(points: Sequence[Any]) -> Axes:
     axes = _square("Rows picked, likeliest first", "Share of the class found")
-    axes.plot([0, *(point.share for point in points)], [0, *(point.recall for point in points)], color=BLUE, linewidth=2)
+    axes.plot(
+        [0, *(point.share for point in points)], [0, *(point.recall for point in points)], color=BLUE, linewidth=2
+    )
     return axes
 
 
 @chart
 def importance(ranking: Sequence[Any]) -> Axes:
     axes = _rows([row.feature for row in ranking], width=10, margin=3.2)
-    bars = axes.barh(range(len(ranking)), [row.importance for row in ranking], 0.66, color=BLUE)
-    axes.bar_label(bars, [f"{row.importance:.1%}" for row in ranking], padding=4)
-    axes.set_xlim(0, 1.12 * max(ranking[0].importance, 0.01))
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    bars = axes.barh(range(len(ranking)), [row.share for row in ranking], 0.66, color=BLUE)
+    axes.bar_label(bars, [f"{row.share:.1%}" for row in ranking], padding=4)
+    axes.set_xlim(0, 1.12 * max(ranking[0].share, 0.01))
+    axes.xaxis.set_major_locator(MaxNLocator(steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_formatter(PercentFormatter(1, 0 if ranking[0].share > 0.06 else 1))
     return axes
 
 
@@ -136,7 +139,9 @@ def _square(across: str, up: str) -> Axes:
 def _rows(labels: Sequence[str], width: float, margin: float, pitch: float = 0.26) -> Axes:
     """Axes with one labelled row for each label, from the top. Sizes are in inches."""
     height = pitch * len(labels) + 0.4
-    axes = Figure((width, height)).add_axes((margin / width, 0.3 / height, 1 - (margin + 0.5) / width, 1 - 0.4 / height))
+    axes = Figure((width, height)).add_axes(
+        (margin / width, 0.3 / height, 1 - (margin + 0.5) / width, 1 - 0.4 / height)
+    )
     axes.set_yticks(range(len(labels)), [_cut(label, round(margin * 15)) for label in labels])
     axes.set_ylim(len(labels) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)

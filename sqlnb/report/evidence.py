@@ -34,7 +34,7 @@ class Card:
     """One feature. It has `rows` of levels, or each class's `spreads` as mean and deviation, or `words`."""
 
     name: str
-    importance: float
+    share: float
     levels: int = 0
     rows: list[Row] = field(default_factory=list)
     spreads: dict[str, tuple[float, float]] = field(default_factory=dict)
@@ -50,7 +50,7 @@ class Evidence:
         largest = sorted(spec.labels, key=lambda label: -self._shares[label])[:SHOWN_CLASSES]
         self.classes = [label for label in spec.labels if label in largest]
         self.ranking = ask(model, "importance", None)
-        self.cards = {row.feature: Card(row.feature, row.importance) for row in self.ranking[:SHOWN_FEATURES]}
+        self.cards = {row.feature: Card(row.feature, row.share) for row in self.ranking[:SHOWN_FEATURES]}
         for kinds, add in ((Level | Amounts, self._levels), (Normal, self._spreads), (Words, self._words)):
             if terms := {t.name: t for t in self._trained.terms if isinstance(t, kinds) and t.name in self.cards}:
                 add(terms)
@@ -102,7 +102,9 @@ class Evidence:
 
     def _words(self, terms: dict[str, Term]) -> None:
         labels = self._model.spec.labels
-        cells = [sql("GREATEST(LEAST($cell, $most), -$most)", cell=c, most=STRONGEST) for c in self._trained.logprobs("l")]
+        cells = [
+            sql("GREATEST(LEAST($cell, $most), -$most)", cell=c, most=STRONGEST) for c in self._trained.logprobs("l")
+        ]
         own = case(zip(labels, cells, strict=True), of=column("class", "c"))
         average = sql("$sum / $n", sum=total(cells), n=len(labels))
         words = defaultdict(list)

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from dataclasses import replace
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
 from sqlnb.classes import class_totals
+from sqlnb.compiler.judgements import judgements
+from sqlnb.compiler.metrics import confusion_matrix
 from sqlnb.compiler.queries import Request
+from sqlnb.scratch import Scratch
 from sqlnb.source import Source
 from sqlnb.storage.store import Revision
 
@@ -16,25 +20,27 @@ CURVE_POINTS, SHOWN_MISTAKES = 200, 12
 TOP_SHARES = (0.05, 0.1, 0.2, 0.3, 0.5)
 
 
-def ask(model: Revision, query: str, source: Source | None, **options: Any) -> list[SimpleNamespace]:
+def ask(model: Revision, query: str, source: Any, **options: Any) -> list[SimpleNamespace]:
     """The rows of one of the model's queries, by column name."""
-    text = model.text(Request(query, options), source, ordered=False)
+    text = model.engine.text(Request(query, options).compile(model.trained, source))
     names = [name for name, _ in model.engine.describe(text)]
     return [SimpleNamespace(**dict(zip(names, row, strict=True))) for row in model.engine.rows(text)]
 
 
 class Quality:
-    def __init__(self, model: Revision, source: Source) -> None:
+    def __init__(self, model: Revision, source: Source, scratch: Scratch) -> None:
         self.spec = spec = model.spec
-        (self.overall,) = ask(model, "metrics", source)
-        self.by_class = ask(model, "metrics", source, by_class=True)
-        self.calibration = ask(model, "calibration", source)
+        scoring = judgements(model.trained, source)
+        scored = replace(scoring, rows=scratch.table("judged", scoring.rows))
+        (self.overall,) = ask(model, "metrics", scored)
+        self.by_class = ask(model, "metrics", scored, by_class=True)
+        self.calibration = ask(model, "calibration", scored)
         self.shifted = [row for row in ask(model, "drift", source) if row.status not in ("stable", None)]
         self.curves: dict[Any, list[SimpleNamespace]] = defaultdict(list)
-        for point in ask(model, "roc_curve", source, points=CURVE_POINTS):
+        for point in ask(model, "roc_curve", scored, points=CURVE_POINTS):
             if point.recall is not None and point.false_positive_rate is not None:
                 self.curves[getattr(point, "class")].append(point)
-        matrix = model.engine.rows(model.text(Request("confusion_matrix"), source, ordered=False))
+        matrix = model.engine.rows(confusion_matrix(model.trained, scored))
         self.confusion = {self.label(actual): counts for actual, *counts in matrix}
         totals = class_totals(model.engine, spec, model.tables.counts)
         self.training_rows = {label: totals[label][1] for label in spec.labels}

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 from sqlnb.compiler.columns import Columns
 from sqlnb.compiler.folds import digest
-from sqlnb.compiler.terms import target_key
+from sqlnb.compiler.judgements import label_of
 from sqlnb.report.quality import ask
 from sqlnb.scratch import Scratch
 from sqlnb.source import Source
@@ -36,10 +36,10 @@ def sample_rows(model: Revision, source: Source, count: int, scratch: Scratch) -
     if not count:
         return []
     spec, dialect, types = model.spec, model.engine.dialect, source.types or {}
-    columns, key = Columns(source, spec.types, dialect), target_key(spec)
+    columns = Columns(source, spec.types, dialect)
     candidates = sql(
         "SELECT *, $label AS sqlnb_actual FROM $rows WHERE $label IS NOT NULL ORDER BY $hash LIMIT $most",
-        label=key.label(key.compute(key.read(columns), dialect)),
+        label=label_of(spec, columns),
         rows=columns.relation,
         hash=digest(source, [name for name in types if types[name] != "other"], dialect),
         most=max(CANDIDATES, count),
