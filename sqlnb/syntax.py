@@ -66,6 +66,8 @@ def fill(node: Node, holes: dict[str, Any]) -> Node:
             args[key] = _bracketed(filled) if type(child) is exp.Placeholder and _is_operator(node) else filled
         elif child is not None:
             args[key] = child
+    if kind is exp.Ordered:
+        args.setdefault("desc", False)  # written out, as a session may have another default
     copy = kind(**args)
     copy.comments = node.comments
     return copy
@@ -154,9 +156,11 @@ def from_item(relation: Node) -> Node:
 def aliased(relation: Node, alias: str) -> Node:
     """A table or query as an item of FROM."""
     name = exp.TableAlias(this=identifier(alias)) if alias else None
-    if isinstance(relation, exp.Table | exp.Subquery):
-        return type(relation)(**{**relation.args, "alias": name or relation.args.get("alias")})
-    return exp.Subquery(this=relation, alias=name or exp.TableAlias(this=identifier(PREFIX + "q")))
+    item = from_item(relation)
+    name = name or item.args.get("alias")
+    if name is None and isinstance(item, exp.Subquery):
+        name = exp.TableAlias(this=identifier(PREFIX + "q"))
+    return type(item)(**{**item.args, "alias": name})
 
 
 def select(
@@ -184,7 +188,7 @@ def descending(key: Node) -> Node:
 
 
 def _ordered(key: Node) -> Node:
-    return key if isinstance(key, exp.Ordered) else exp.Ordered(this=key, nulls_first=False)
+    return key if isinstance(key, exp.Ordered) else exp.Ordered(this=key, desc=False, nulls_first=False)
 
 
 def join(relation: Node, alias: str, on: Node | None = None, side: str | None = None) -> Node:

@@ -9,7 +9,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import duckdb
 import numpy as np
@@ -128,9 +128,15 @@ class Spark(Database):
             self.con.catalog.dropTempView(row[1])
 
 
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
 @contextmanager
 def postgres_server(*settings):
-    """A throwaway cluster on loopback. Its user owns a database but is no superuser."""
+    """A throwaway cluster on loopback. Its user owns a database but is no superuser, and `reader` owns nothing."""
     found = [*sorted(glob.glob("/usr/lib/postgresql/*/bin/initdb"), reverse=True), shutil.which("initdb")]
     if not found[0]:
         raise RuntimeError("PostgreSQL's initdb is not installed")
@@ -138,9 +144,7 @@ def postgres_server(*settings):
     user = "nobody" if os.geteuid() == 0 else None  # initdb refuses root
     if user:
         shutil.chown(folder, user)
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
 
     def run(program, *arguments):
         subprocess.run([f"{programs}/{program}", *arguments], user=user, cwd=folder, check=True, capture_output=True)
@@ -149,7 +153,12 @@ def postgres_server(*settings):
     options = f"-p {port} -h 127.0.0.1 -k {folder} " + " ".join(f"-c {s}" for s in settings or ["fsync=off"])
     run("pg_ctl", "-D", "data", "-l", "log", "-o", options, "-w", "start")
     try:
-        statements = ["-c", "CREATE ROLE analyst LOGIN", "-c", "CREATE DATABASE work OWNER analyst"]
+        statements = [
+            "-c",
+            "CREATE ROLE analyst LOGIN; CREATE ROLE reader LOGIN",
+            "-c",
+            "CREATE DATABASE work OWNER analyst",
+        ]
         run("psql", "-h", "127.0.0.1", "-p", str(port), "-U", "admin", "postgres", *statements)
         yield f"postgresql://analyst@127.0.0.1:{port}/work"
     finally:
@@ -183,3 +192,17 @@ def spark_session(master="local[1]", **settings):
             yield session
         finally:
             session.stop()
+
+
+@contextmanager
+def spark_connect(classic):
+    """A Spark Connect session, served on loopback by the JVM of a classic one."""
+    from pyspark.sql.connect.session import SparkSession
+
+    context, port = classic.sparkContext._jsc.sc(), free_port()
+    context.conf().set("spark.connect.grpc.binding.address", "127.0.0.1")
+    context.conf().set("spark.connect.grpc.binding.port", str(port))
+    service = classic._jvm.org.apache.spark.sql.connect.service.SparkConnectService
+    service.start(context)
+    with closing((session := SparkSession(f"sc://127.0.0.1:{port}")).client):
+        yield session

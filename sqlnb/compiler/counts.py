@@ -28,13 +28,12 @@ from sqlnb.compiler.terms import (
     target_key,
     terms_of,
 )
-from sqlnb.compiler.tokens import pieces, tokens
+from sqlnb.compiler.tokens import by_shape, pieces, tokens
 from sqlnb.engines.dialect import Dialect
 from sqlnb.source import Source
 from sqlnb.spec import Spec
-from sqlnb.syntax import PREFIX, Node, Steps, cast, column, named, select, sql, step, union_all
+from sqlnb.syntax import PREFIX, Node, Steps, cast, column, literal, named, select, sql, step, union_all
 
-PACK_CELLS = 1500  # features are counted jointly, then summed out, while their joint table stays this small
 CLASS, WEIGHT, ROWS = PREFIX + "class", PREFIX + "weight", PREFIX + "rows"
 FIELDS = ("feature", "value", "n", "n_rows", "mean", "variance")
 TYPES = ("TEXT", "TEXT", "DOUBLE", "BIGINT", "DOUBLE", "DOUBLE")
@@ -73,7 +72,9 @@ class Counter:
         terms = terms_of(self.spec)
         levels = [term for term in terms if isinstance(term, Level)]
         cells = [self._levels(levels)] if levels else []
-        cells += [self._words(term, known.get(term.feature.bag)) for term in terms if isinstance(term, Words)]
+        texts = [term for term in terms if isinstance(term, Words)]
+        cells += [self._known_words(text, known[text.feature.bag]) for text in texts if text.feature.bag in known]
+        cells += map(self._words, by_shape([text for text in texts if text.feature.bag not in known]))
         measured = [term for term in terms if not isinstance(term, Level)]
         for at, chunk in enumerate(_chunks(measured, self.dialect.max_columns // 6) or [[]]):
             cells.append(self._measures(chunk, with_totals=at == 0))
@@ -108,7 +109,7 @@ class Counter:
         if not self.dialect.rescans:
             return self._entries(levels, "Count each level in each class")
         packs = []
-        for pack in _packs(levels, PACK_CELLS * 2 // (self.target.size or 2)):
+        for pack in _packs(levels, self.dialect.pack_cells * 2 // (self.target.size or 2)):
             rows, inputs = self._rows(pack)
             keys = [*groups, *map(column, inputs.aliases(*pack))]
             joint = select([*keys, named(self._sum(), WEIGHT), named(sql("COUNT(*)"), ROWS)], rows, group=keys)
@@ -118,23 +119,25 @@ class Counter:
         packed = self.steps.add("packs", union_all(packs), why)
         return self._grouped(packed, sql("SUM($n)", n=column(AMOUNT)), sql("SUM($n)", n=column(ROWS)))
 
-    def _words(self, term: Words, known: Node | None) -> Node:
-        groups, value = list(map(column, self.groups)), column(VALUE)
-        # Documents are counted with the measures, where blank ones are too.
-        is_token = "$value NOT IN ('', $mark)"
-        if known is not None:
-            cell = _cell(term.name, column("value"), column("n"), column("n_rows"))
-            fields = [named(self.target.unlabel(column("class"), self.dialect), CLASS), *map(named, cell, FIELDS)]
-            return select(fields, known, where=sql(is_token, value=column("value"), mark=DOCUMENT))
-        rows, inputs = self._rows([term])
-        weights = [column(WEIGHT)] * bool(self.spec.weight)
-        parts = pieces(rows, [*groups, *weights], inputs.of(term)[0], term.feature, self.dialect)
-        totals = {FEATURE: term.name, AMOUNT: cast(self._sum(), "DOUBLE"), ROWS: sql("COUNT(*)")}
-        distinct = select([*groups, value, *map(named, totals.values(), totals)], parts, group=[*groups, value])
+    def _known_words(self, term: Words, known: Node) -> Node:
+        cell = _cell(term.name, column("value"), column("n"), column("n_rows"))
+        fields = [named(self.target.unlabel(column("class"), self.dialect), CLASS), *map(named, cell, FIELDS)]
+        return select(fields, known, where=_is_token(column("value")))
+
+    def _words(self, terms: Sequence[Words]) -> Node:
+        """Texts of one shape, in one pass over the rows."""
+        rows, inputs = self._rows(terms)
+        first, value, weights = terms[0], column(VALUE), [WEIGHT] * bool(self.spec.weight)
+        listed = [(term.name, inputs.of(term)[0], literal(1)) for term in terms]
+        documents = unpivot(rows, [*self.groups, *weights], listed, self.dialect)
+        keys = list(map(column, [*self.groups, FEATURE]))
+        parts = pieces(documents, [*keys, *map(column, weights)], value, first.feature, self.dialect)
+        totals = {AMOUNT: cast(self._sum(), "DOUBLE"), ROWS: sql("COUNT(*)")}
+        distinct = select([*keys, value, *map(named, totals.values(), totals)], parts, group=[*keys, value])
         why = "Splitting text into words is dear, so count what repeats first, and split it once"
-        long = tokens(self.steps, self.steps.add("pieces", distinct, why), [*self.groups, ROWS], [term], self.dialect)
+        long = tokens(self.steps, self.steps.add("pieces", distinct, why), [*self.groups, ROWS], [first], self.dialect)
         n, n_rows = (sql("SUM($each)", each=column(name)) for name in (AMOUNT, ROWS))
-        return self._grouped(long, n, n_rows, sql(is_token, value=value, mark=DOCUMENT))
+        return self._grouped(long, n, n_rows, _is_token(value))
 
     def _entries(self, terms: Sequence[Term], why: str) -> Node:
         rows, inputs = self._rows(terms)
@@ -182,6 +185,11 @@ class Counter:
             return sql("COUNT(*)") if amount is None else sql("SUM($x)", x=amount)
         weight = column(WEIGHT)
         return sql("SUM($x)", x=weight if amount is None else sql("$w * $x", w=weight, x=amount))
+
+
+def _is_token(value: Node) -> Node:
+    """Documents are counted with the measures, where blank ones are too."""
+    return sql("$value NOT IN ('', $mark)", value=value, mark=DOCUMENT)
 
 
 def _cell(feature: Any, value: Any, n: Node, n_rows: Node, mean: Any = None, variance: Any = None) -> tuple[Node, ...]:

@@ -32,10 +32,12 @@ class Rows:
         self._kept = {f"{PREFIX}k{at}": name for at, name in enumerate(names)}
         self._user_name = self.dialect.user_column if known is None else quoted
         self._carried = {alias: columns.raw(name) for alias, name in self._kept.items()}
-        whole = self.dialect.whole_row(SOURCE) if keep is None else None
+        # Beside the features' own columns, very many kept ones would pass the engine's limit, so they go as one.
+        crowded = len(names) > self.dialect.max_columns // 10
+        whole = self.dialect.whole_row(SOURCE) if keep is None or crowded else None
         self._star = keep is None and whole is None
         if whole is not None:
-            self._carried[WHOLE] = whole
+            self._carried = {WHOLE: whole}
         if ordered and self.dialect.keeps_order:
             self._carried[ORDER] = sql("ROW_NUMBER() OVER ()")
         self._own: list[str] = []  # the last step's columns that no later step gets unless it asks
@@ -112,12 +114,13 @@ class Rows:
         clashes = {name.casefold() for name in outputs}
         columns = []
         for alias, name in self._kept.items():
+            value = self.dialect.spread(WHOLE, self._user_name(name)) if WHOLE in self._carried else column(alias)
             if name.casefold() in clashes:
                 (name,) = distinct_names([name], [*outputs, *self._kept.values()])
-            columns.append(named(column(alias), self._user_name(name)))
+            columns.append(named(value, self._user_name(name)))
         if self._star:
             columns.append(self._rest([*self._own, *self._carried]))
-        if WHOLE in self._carried:
+        if WHOLE in self._carried and not self._kept:
             columns.append(self.dialect.spread(WHOLE))
         names = self.dialect.user_columns(outputs)
         ours = list(map(named, outputs.values(), names))

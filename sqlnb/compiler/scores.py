@@ -124,8 +124,10 @@ class Scored:
 
 def class_value(spec: Spec, number: Node) -> Node:
     """The class with this number, from 0, in the target's own type."""
-    text = spec.target_type == "TEXT"
-    return case(enumerate(label if text else cast(label, spec.target_type) for label in spec.labels), of=number)
+    if (kind := spec.target_type) == "TEXT":
+        return case(enumerate(spec.labels), of=number)
+    # A CASE may lose a decimal's scale.
+    return cast(case(enumerate(cast(label, kind) for label in spec.labels), of=number), kind)
 
 
 def split_plan(model: Trained) -> tuple[list[Term], list[Term]]:

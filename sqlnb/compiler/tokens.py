@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import reduce
 
@@ -16,15 +17,19 @@ WORDS, TOKENS = PREFIX + "words", PREFIX + "tokens"
 def tokens(
     steps: Steps, long: Node, carried: Sequence[str], texts: Sequence[Words], dialect: Dialect, only: bool = True
 ) -> Node:
-    """Other features' entries pass through. With `only`, there are none, and just one text feature.
+    """Other features' entries pass through. With `only`, there are none, and all are cut as the one text given.
 
     A token may be the empty string, which is never counted and so matches nothing.
     """
     feature, value, amount = column(FEATURE), column(VALUE), column(AMOUNT)
     kept = [*map(column, carried), feature]
 
+    alike = by_shape(texts)
+    texts = [group[0] for group in alike]
+
     def by_feature(choices: Sequence[Node], other: Node) -> Node:
-        return choices[0] if only else case(zip((text.name for text in texts), choices, strict=True), other, of=feature)
+        tests = (sql("$feature IN ($names)", feature=feature, names=[text.name for text in group]) for group in alike)
+        return choices[0] if only else case(zip(tests, choices, strict=True), other)
 
     cut = [dialect.rough_words(value) if _is_plain(text.feature) else dialect.words(value) for text in texts]
     words = by_feature(cut, dialect.array([value]))
@@ -41,11 +46,19 @@ def tokens(
     return steps.add("tokens", listed, "One row for each token")
 
 
+def by_shape(texts: Sequence[Words]) -> list[list[Words]]:
+    """The texts in groups that are cut into tokens alike, and so can share the steps that do it."""
+    groups = defaultdict(list)
+    for text in texts:
+        groups[text.feature.bag[1:]].append(text)
+    return list(groups.values())
+
+
 def pieces(rows: Node, carried: Sequence[Node], text: Node, feature: Text, dialect: Dialect) -> Node:
     """Cut the documents, as far as the pieces' tokens are just the document's: at each space, or not at all."""
     if not _is_plain(feature):
         return select([*carried, named(text, VALUE)], rows)
-    return dialect.unnest(rows, carried, {VALUE: sql("STRING_TO_ARRAY($text, ' ')", text=text)})
+    return dialect.unnest(rows, carried, {VALUE: dialect.split(text, " ")})
 
 
 def _is_plain(feature: Text) -> bool:

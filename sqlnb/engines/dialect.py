@@ -26,6 +26,7 @@ class Dialect(ABC):
     max_joins: ClassVar[int] = 24  # past this many lookups, planning costs more than the aggregate plan
     max_inline: ClassVar[int] = 16  # the most categories that are quicker to search in a list than to join
     max_columns: ClassVar[int] = 1500  # in one SELECT
+    pack_cells: ClassVar[int] = 1500  # features are counted jointly while their joint table stays this small
     rescans: ClassVar[bool] = False  # several narrow scans of a table beat one wide scan
     materializes: ClassVar[bool] = False  # a MATERIALIZED step is computed once, so it may be read twice
     keeps_order: ClassVar[bool] = False  # a source's rows have an order, which callers rely on
@@ -63,10 +64,15 @@ class Dialect(ABC):
         """Text as another type, or NULL."""
         return exp.TryCast(this=text, to=cast(None, to).to)
 
+    def exact_text(self, value: Node) -> Node:
+        """The value as text that equals only itself, whatever its column's collation."""
+        return cast(value, "TEXT")
+
     def number_text(self, number: Node) -> Node:
         """A DOUBLE as the same text on every engine: 1 and 0.00001, never 1.0 or 1e-05."""
         return sql(
-            """CASE WHEN ABS($x) >= 1e-12 AND ABS($x) < 1e18 OR $x = 0
+            """CASE WHEN $x = FLOOR($x) AND ABS($x) < 1e15 THEN CAST(CAST($x AS BIGINT) AS TEXT)
+                    WHEN ABS($x) >= 1e-12 AND ABS($x) < 1e18
                     THEN RTRIM(RTRIM(CAST(CAST(CAST($x AS TEXT) AS DECIMAL(38, 18)) AS TEXT), '0'), '.')
                     ELSE CAST($x AS TEXT) END""",
             x=number,
@@ -78,6 +84,9 @@ class Dialect(ABC):
     def date_part(self, part: str, moment: Node) -> Node:
         """The year, month (1 to 12), weekday (Monday is 1) or hour (0 to 23)."""
         return cast(exp.Extract(this=exp.Var(this=part.upper().replace("WEEKDAY", "ISODOW")), expression=moment), "INT")
+
+    def split(self, text: Node, separator: str) -> Node:
+        return sql("STRING_TO_ARRAY($text, $separator)", text=text, separator=separator)
 
     def split_part(self, text: Node, separator: str, number: int) -> Node:
         return exp.SplitPart(this=text, delimiter=literal(separator), part_index=literal(number))
@@ -167,9 +176,9 @@ class Dialect(ABC):
         """A source's row as one value, or None to pass unknown columns on with `* EXCLUDE`."""
         return None
 
-    def spread(self, name: str) -> Node:
-        """The columns of a `whole_row`."""
-        return column(exp.Star(), name)
+    def spread(self, name: str, field: Node | None = None) -> Node:
+        """The columns of a `whole_row`, or one of them."""
+        return column(field or exp.Star(), name)
 
     def fence(self, query: Node) -> Node:
         """Keep the planner from copying a step's expressions into each place that uses them."""

@@ -2,21 +2,35 @@
 
 from __future__ import annotations
 
+import re
 import secrets
-import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
-from itertools import groupby
 from typing import Any
 
 from sqlglot import exp
 
 from sqlnb.engines.dialect import UNSPACED, Dialect
-from sqlnb.engines.engine import Engine, Query, Row
+from sqlnb.engines.engine import Engine, Query, Row, verbatim
+from sqlnb.engines.unicode import marks_and_numerals
 from sqlnb.errors import Error
 from sqlnb.names import MAX_BYTES, Name
-from sqlnb.syntax import PREFIX, Node, call, case, cast, column, fill, literal, named, parse, quoted, select, table
+from sqlnb.syntax import (
+    PREFIX,
+    Node,
+    call,
+    case,
+    cast,
+    column,
+    fill,
+    literal,
+    named,
+    parse,
+    quoted,
+    select,
+    step,
+    table,
+)
 
 TYPES = {
     **dict.fromkeys(("text", "varchar", "bpchar", "name", "uuid", "citext", "enum"), "TEXT"),
@@ -31,8 +45,21 @@ CASTABLE = {
     "DATE": r"^\d{4}-\d\d?-\d\d?([ t].*)?$",
     "TIMESTAMP": r"^\d{4}-\d\d?-\d\d?([ t].*)?$",
 }
-# Compiling our long sums costs far more than it saves, and our literals are written the standard way.
-SETTINGS = {"jit": "off", "standard_conforming_strings": "on", "datestyle": "ISO", "extra_float_digits": "1"}
+SETTINGS = {
+    "jit": "off",  # compiling our long sums costs far more than it saves
+    "parallel_tuple_cost": "0.01",  # a scored row is dear to make and cheap to pass on
+    "cursor_tuple_fraction": "1",  # a stream is read to its end
+    "standard_conforming_strings": "on",  # these three fix how values are written as text
+    "datestyle": "ISO",
+    "extra_float_digits": "1",
+}
+ADVICE = {  # by SQLSTATE
+    "25006": "Scoring with a stored model needs no write access, but a fit does, even a temporary one.",
+    "25P02": "Roll your transaction back first.",
+    "2BP01": "Drop those first.",
+    "40001": "Something else changed the model meanwhile, so this change was not made. Try again.",
+    "54011": "Keep fewer columns, or use fewer features or classes.",
+}
 
 
 def pg(template: str, /, **holes: Any) -> Node:
@@ -44,6 +71,7 @@ class PostgresDialect(Dialect):
     name = "postgres"
     max_joins = 60
     max_inline = 12
+    pack_cells = 8000
     rescans = True
     materializes = True
     strict_floats = True
@@ -59,7 +87,8 @@ class PostgresDialect(Dialect):
 
     def fail(self, message: Node, to: str) -> Node:
         # Plain SQL can't raise, but a failed cast quotes its text. RANDOM() keeps the planner from trying it early.
-        return cast(pg(":message || CASE WHEN RANDOM() < 2 THEN '' END", message=message), to)
+        text = pg(":message || CASE WHEN RANDOM() < 2 THEN '' END", message=message)
+        return cast(cast(text, "INT") if to == "TEXT" else text, to)
 
     def hash(self, values: Sequence[Node]) -> Node:
         text = cast(call("ROW", *values), "TEXT")
@@ -85,11 +114,26 @@ class PostgresDialect(Dialect):
         return call("array_cat", first, second)
 
     def words(self, text: Node) -> Node:
+        return call("array_remove", self.rough_words(text), "")
+
+    def rough_words(self, text: Node) -> Node:
         composed = pg("REPLACE(:text, 'İ', 'i') COLLATE \"und-x-icu\"", text=call("normalize", text))
         lowered = pg("REPLACE(LOWER(:text), 'ς', 'σ')", text=composed)
         spaced = call("regexp_replace", lowered, f"[{UNSPACED}]", r" \& ", "g")
-        plain = call("regexp_replace", spaced, f"[^[:alnum:]{_marks_and_numerals()}]+", " ", "g")
-        return pg(':words COLLATE "default"', words=call("string_to_array", call("btrim", plain), " "))
+        general = call("regexp_replace", spaced, f"[^ [:alnum:]{marks_and_numerals()}]+", " ", "g")
+        # A match is the dear part, so spaces are left alone. ASCII needs none of Unicode's rules.
+        quick = call("regexp_replace", pg('LOWER(:text COLLATE "C")', text=text), "[^ a-z0-9]+", " ", "g")
+        plain = pg(
+            """CASE WHEN OCTET_LENGTH(:text) = LENGTH(:text) THEN :quick COLLATE "default"
+                    ELSE :general COLLATE "default" END""",
+            text=text,
+            quick=quick,
+            general=general,
+        )
+        return self.split(plain, " ")
+
+    def split(self, text: Node, separator: str) -> Node:
+        return call("string_to_array", text, separator)
 
     def grams(self, words: Node, length: int) -> Node:
         at = column(PREFIX + "at")
@@ -103,32 +147,27 @@ class PostgresDialect(Dialect):
     def whole_row(self, alias: str) -> Node:
         return column(alias)
 
-    def spread(self, name: str) -> Node:
-        return exp.Dot(this=exp.Paren(this=column(name)), expression=exp.Star())
+    def spread(self, name: str, field: Node | None = None) -> Node:
+        return exp.Dot(this=exp.Paren(this=column(name)), expression=field or exp.Star())
 
     def fence(self, query: Node) -> Node:
-        return exp.Select(**query.args, offset=exp.Offset(expression=literal(0)))
+        # As a string the 0 needs no cast, which would rule out a parallel plan.
+        return exp.Select(**query.args, offset=exp.Offset(expression=literal("0")))
 
 
 def _element(array: Node, position: Node) -> Node:
     return exp.Bracket(this=exp.Paren(this=array), expressions=[position], offset=1)
 
 
-@cache
-def _marks_and_numerals() -> str:
-    """The word characters that [:alnum:] lacks, as the inside of a bracket expression."""
-
-    def wanted(code: int) -> bool:
-        return unicodedata.category(chr(code)) in ("Mn", "Mc", "Me", "Nl", "No")
-
-    runs = (list(codes) for keep, codes in groupby(range(0x20000), wanted) if keep)
-    return "".join(rf"\U{run[0]:08x}-\U{run[-1]:08x}" for run in runs)
-
-
 class PostgresEngine(Engine):
     dialect = PostgresDialect()
     isolates = False
     _depth = 0  # of our own transaction blocks
+
+    def __init__(self, con: Any) -> None:
+        if not hasattr(con, "transaction") or hasattr(con, "__aenter__"):
+            raise Error(f"con must be a psycopg.Connection, not {type(con).__name__}.")
+        super().__init__(con)
 
     @contextmanager
     def _cursor(self, name: str = "") -> Iterator[Any]:
@@ -155,8 +194,9 @@ class PostgresEngine(Engine):
             yield from iter(lambda: cursor.fetchmany(size), [])
 
     def describe(self, query: Query) -> list[tuple[str, str]]:
-        with self.running(query) as text, self._cursor() as cursor:
-            columns = cursor.execute(f"SELECT * FROM ({text}) AS {PREFIX}q LIMIT 0", prepare=False).description
+        empty = select([exp.Star()], verbatim(self.text(query)), where=literal(False))
+        with self.running(empty) as text, self._cursor() as cursor:
+            columns = cursor.execute(text, prepare=False).description
             names = "SELECT oid, CASE typtype WHEN 'e' THEN 'enum' ELSE typname END FROM pg_type WHERE oid = ANY(%s)"
             types = dict(cursor.execute(names, [list({c.type_code for c in columns})]).fetchall())
         return [(c.name, _type_name(types[c.type_code], c.precision, c.scale)) for c in columns]
@@ -165,8 +205,12 @@ class PostgresEngine(Engine):
         message = super().explain_failure(error)
         if getattr(self.con, "broken", False):
             return f"The connection to PostgreSQL was lost, so unfinished work is undone ({message})."
-        _, found, ours = message.partition(': "Column ')
-        return "Column " + ours.removesuffix('"') if found else message
+        if ours := re.search(r': "((?:Column|These model tables) .*?)"?$', message):
+            return ours[1]
+        if advice := ADVICE.get(getattr(error, "sqlstate", "")):
+            detail = " ".join((error.diag.message_detail or "").split())  # type: ignore[attr-defined]
+            return f"{message}{f' ({detail})' if detail else ''}. {advice}"
+        return message
 
     def in_transaction(self) -> bool:
         return not self._depth and self.con.info.transaction_status.name in ("INTRANS", "INERROR")
@@ -237,22 +281,32 @@ class PostgresEngine(Engine):
         return name.parts[0].startswith("pg_temp")
 
     def create(self, kind: str, name: Name, query: Query, replace: bool = False) -> None:
+        """Replacing keeps the grants, and the views that others have built on it."""
         if not replace or self.kind(name) is None:
-            super().create(kind, name, query)
-        elif kind == "TABLE":
-            # The query may read the table that it replaces.
-            draft = name.sibling(PREFIX + secrets.token_hex(6))
-            super().create(kind, draft, query)
-            self.drop(kind, name)
-            self.rows(
-                exp.Alter(this=draft.node, kind="TABLE", actions=[exp.AlterRename(this=table(quoted(name.last)))])
-            )
-        else:
-            # Replacing keeps the view's grants and dependants, but may only add columns at the end.
-            old = self.describe(select([exp.Star()], name.node))
-            if self.describe(query)[: len(old)] != old:
-                self.drop(kind, name)
-            super().create(kind, name, query, replace=True)
+            return super().create(kind, name, query)
+        old, new = self.describe(select([exp.Star()], name.node)), self.describe(query)
+        fits, needed = new[: len(old)] == old, self._is_needed(name)
+        if kind == "VIEW" and (fits or needed):
+            # Columns can only be added, and only at the end.
+            lost = {c: cast(None, old_type) for c, old_type in old if c not in dict(new)}
+            columns = (named(lost.get(c) or column(quoted(c)), quoted(c)) for c in dict(old + new))
+            kept = query if fits else select(columns, verbatim(self.text(query)))
+            return super().create(kind, name, kept, replace=True)
+        draft = name.sibling(PREFIX + secrets.token_hex(6))  # the query may read what it replaces
+        super().create(kind, draft, query)
+        if needed and new == old:
+            self._refill(name, select([exp.Star()], draft.node))
+            return self.drop(kind, draft)
+        for privilege, role in self.rows(step("postgres_grants", "postgres", name=self.text(name.node))):
+            self.rows(self.command("GRANT", privilege, "ON", draft.node, "TO", quoted(role) if role else "PUBLIC"))
+        self.drop(kind, name)
+        self.rows(self.command("ALTER", kind, draft.node, "RENAME TO", quoted(name.last)))
+
+    def _is_needed(self, name: Name, column: str | None = None) -> bool:
+        """Whether a view reads it, or the given column of it."""
+        return bool(
+            self.rows(step("postgres_readers", "postgres", name=self.text(name.node), column=cast(column, "TEXT")))
+        )
 
     def create_temporary(self, name: str, query: Query) -> None:
         super().create_temporary(name, query)
@@ -261,13 +315,17 @@ class PostgresEngine(Engine):
     def load_temporary(self, name: str, types: Mapping[str, str], rows: Sequence[Row]) -> None:
         empty = select((named(cast(None, kind), c) for c, kind in types.items()), where=literal(False))
         super().create_temporary(name, empty)
-        with self.running(f"COPY {name} FROM STDIN") as text, self._cursor() as cursor, cursor.copy(text) as copy:
+        statement = self.command("COPY", table(name), "FROM STDIN")
+        with self.running(statement) as text, self._cursor() as cursor, cursor.copy(text) as copy:
             for row in rows:
                 copy.write_row(row)
         self._analyze(table(name))
 
     def publish(self, tables: Mapping[Name, Node], views: Mapping[Name, str], old: str | None, new: str) -> None:
-        """The tables are refilled, not replaced, so that readers never wait, and grants and users' views stay."""
+        """The tables are refilled, not replaced, so that readers hardly wait, and grants and users' views stay."""
+        for name in views:
+            # Readers lock a view before its tables, so this must too, or risk a deadlock. LOCK would take the source.
+            self.rows(self.command("ALTER VIEW", name.node, "RESET (check_option)"))
         surplus = []
         for name, query in tables.items():
             if old is None or self.kind(name) is None:
@@ -277,13 +335,14 @@ class PostgresEngine(Engine):
             self._analyze(name.node)
         super().publish({}, views, old, new)
         for name, gone in surplus:
-            self.rows(f"ALTER TABLE {self.text(name.node)} DROP COLUMN {self.text(quoted(gone))}")
+            if not self._is_needed(name, gone):
+                self.rows(self.command("ALTER TABLE", name.node, "DROP COLUMN", quoted(gone)))
 
     def _refill(self, name: Name, query: Node) -> list[str]:
         """Returns the columns that are no longer used: those of classes that the model has lost."""
         had, has = (dict(self.describe(q)) for q in (select([exp.Star()], name.node), query))
         for new in (c for c in has if c not in had):
-            self.rows(f"ALTER TABLE {self.text(name.node)} ADD COLUMN {self.text(quoted(new))} DOUBLE PRECISION")
+            self.rows(self.command("ALTER TABLE", name.node, "ADD COLUMN", quoted(new), "DOUBLE PRECISION"))
         self.rows(exp.Delete(this=name.node))
         self.rows(exp.Insert(this=exp.Schema(this=name.node, expressions=list(map(quoted, has))), expression=query))
         return [c for c in had if c not in has]
