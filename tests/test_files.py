@@ -156,6 +156,10 @@ def test_a_glob_lines_up_columns_by_name(duck, save, tmp_path):
         ("1,250", "3,5", [1.25, 3.5]),
         ("01/02/2024", "13/02/2024", [datetime.date(2024, 2, 1), datetime.date(2024, 2, 13)]),
         ("2024-01-02", "2024-01-02 10:30", [datetime.datetime(2024, 1, 2), datetime.datetime(2024, 1, 2, 10, 30)]),
+        ("a", " b", ["a", "b"]),
+        ("a", "b ", ["a", "b"]),
+        ("a", "N/A", ["a", None]),
+        ("a", "e\u0301", ["a", "é"]),
         ("true", "maybe", ["true", "maybe"]),
     ],
 )

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import filterfalse, islice
 
 from sqlnb.files import spellings
@@ -54,6 +55,24 @@ class Column:
         if not self.file.missing:  # the usual markers parse as NULL anyway, but the user's may be numbers
             return value
         return sql("CASE WHEN NOT $missing THEN $value END", value=value, missing=_among(cell, self.missing))
+
+    @cached_property
+    def tidy(self) -> bool:
+        """Whether the first sample holds no text that `parse` might change."""
+        markers = set(self._markers)
+        return all(cell.isascii() and cell == cell.strip() and cell not in markers for cell in self.seen)
+
+    def untidy(self, cell: Node) -> Node:
+        """SQL that is true for any text that `parse` might change."""
+        return sql(
+            """CASE WHEN $cell < '!' OR $spaced OR $size <> length($cell) THEN true
+                    WHEN $size <= $longest THEN $missing END""",
+            cell=cell,
+            spaced=call("suffix", cell, " "),
+            size=call("strlen", cell),
+            longest=max((len(marker.encode()) for marker in self._markers), default=0),
+            missing=_among(cell, ["", *self._markers]),
+        )
 
     def check(self, cell: Node, value: Node) -> Node | None:
         """SQL that is true for a cell that bears the decision out, or None if every cell does."""

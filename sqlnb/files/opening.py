@@ -6,7 +6,7 @@ import os
 import tempfile
 import uuid
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -25,13 +25,16 @@ from sqlnb.syntax import PREFIX, sql, table
 
 @contextmanager
 def open_file(
-    con: duckdb.DuckDBPyConnection, file: File | str | os.PathLike[str], types: Mapping[str, ColumnType] | None = None
+    con: duckdb.DuckDBPyConnection,
+    file: File | str | os.PathLike[str],
+    types: Mapping[str, ColumnType] | None = None,
+    keep: Sequence[str] | None = None,
 ) -> Iterator[Source]:
     """The file's rows, in order, for as long as the block lasts.
 
-    Without `types` the rows are for training, and come parsed. With the `types` that a model was trained on, they
-    come as typed, with parsers. The parser of a column that is ambiguous or holds a stray value raises the error, so
-    that a column which the model doesn't use never gets in the way.
+    `types` are those that a model was trained on; without them, types are inferred and nothing is passed on. The
+    columns in `keep` (None for all) come as typed, with parsers. The parser of a column that is ambiguous or holds a
+    stray value raises the error, so that a column which the model doesn't use never gets in the way.
     """
     file = file if isinstance(file, File) else File(file)
     name = table(PREFIX + "file_" + uuid.uuid4().hex[:12])
@@ -50,7 +53,7 @@ def open_file(
                     cells = combined(parts, list(map(file.label, paths)))
                     if prober is not con:
                         run(prober, sql("SELECT count(COLUMNS(*)) FROM $rows", rows=cells.query))
-                    return load(con, cells, file, types, name)
+                    return load(con, cells, file, types, () if types is None else keep, name)
 
                 source = _directly_or_rewritten(attempt)
         yield source

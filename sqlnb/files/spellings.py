@@ -61,7 +61,7 @@ ANY_BOOLEAN = _matching(  # for a column that is known to be one
 # A column that is passed on keeps its real type only if that loses nothing of what was typed.
 EXACT = (
     _matching("integer", r"0|-?[1-9]\d{0,17}", INTEGER.parse, _PRINTS_BACK),
-    _matching("number", r"-?(0|[1-9]\d*)\.(0|\d*[1-9])", NUMBER.parse, _PRINTS_BACK),
+    _matching("number", r"-?((0|[1-9]\d*)\.(0|\d*[1-9])|[1-9](\.\d*[1-9])?e[+-]\d\d+)", NUMBER.parse, _PRINTS_BACK),
     _matching("boolean", "true|false", "TRY_CAST($cell AS BOOLEAN)", _PRINTS_BACK),
 )
 

@@ -25,12 +25,21 @@ log = logging.getLogger("sqlnb")
 
 @dataclass
 class _Stored:
-    """How one column goes into the table: parsed for training, or as typed where it may be passed on."""
+    """How one column goes into the table: parsed, or as typed where it is passed on or seems to need no parsing."""
 
     index: int
     column: Column
-    parsed: bool
+    as_typed: bool
     exact: Spelling | None  # for a column that is passed on: the type that prints back as typed, while one does
+
+    @property
+    def looks_clean(self) -> bool:
+        """Most text needs no cleaning, and making sure of that costs far less than cleaning it."""
+        return not self.exact and self.column.type == "text" and self.column.tidy
+
+    @property
+    def parsed(self) -> bool:
+        return not (self.as_typed or self.looks_clean)
 
     def value(self) -> Node:
         if self.exact:
@@ -59,9 +68,14 @@ class _Stored:
 
 
 def load(
-    con: duckdb.DuckDBPyConnection, cells: Cells, file: File, types: Mapping[str, ColumnType] | None, into: Node
+    con: duckdb.DuckDBPyConnection,
+    cells: Cells,
+    file: File,
+    types: Mapping[str, ColumnType] | None,
+    keep: Sequence[str] | None,
+    into: Node,
 ) -> Source:
-    stored = _plan(cells, file, types)
+    stored = _plan(cells, file, types, keep)
     while True:
         marks = {mark for each in stored if (mark := each.column.decimal_mark())}
         for each in stored:
@@ -70,14 +84,19 @@ def load(
             break
     stored = [each for each in stored if cells.names[each.index] or _has_values(con, each, into)]
     _warn_of_totals(con, stored[:2], into, file)
-    ((blanks,),) = run(con, sql("SELECT count(*) FROM $table WHERE blank", table=into))
+
+    hopeful = [each for each in stored if each.looks_clean]
+    untidy = [call("bool_or", each.column.untidy(_value(each))) for each in hopeful]
+    blanks, *found = run(con, select([sql("count(*) FILTER (WHERE blank)"), *untidy], into))[0]
+    clean = {each.index for each, is_untidy in zip(hopeful, found, strict=True) if not is_untidy}
     if blanks:
         log.info("Passed over the empty rows of %s (%d).", file, blanks)
+
     columns = [named(_value(each), quoted(each.column.name)) for each in stored]
     return Source(
         select(columns, into, where=sql("NOT blank") if blanks else None),
         {each.column.name: (each.exact or each.column).type for each in stored},
-        {each.column.name: parser for each in stored if (parser := each.parser())},
+        {each.column.name: parser for each in stored if each.index not in clean and (parser := each.parser())},
         rescannable=True,
         local=True,
         # Such a column holds row numbers, or text that spilt over from its neighbour.
@@ -92,12 +111,15 @@ def column_names(header: Sequence[str], known: Sequence[str]) -> list[str]:
     return [spelt.get(name_key(name), name) for name in names]
 
 
-def _plan(cells: Cells, file: File, types: Mapping[str, ColumnType] | None) -> list[_Stored]:
+def _plan(
+    cells: Cells, file: File, types: Mapping[str, ColumnType] | None, keep: Sequence[str] | None
+) -> list[_Stored]:
     names = column_names(cells.names, list(types or ()))
     text = {name_key(name) for name in file.as_text}
     if unknown := text - {name_key(name) for name in names}:
         raise Error(f"{file} has no column {min(unknown)!r} to read as text. Check its spelling.")
     samples = list(zip(*cells.sample, strict=True)) or [()] * len(names)
+    kept = set(map(name_key, names if keep is None else keep))
     stored = []
     for index, (name, sample) in enumerate(zip(names, samples, strict=True)):
         wanted = (types or {}).get(name)
@@ -109,10 +131,10 @@ def _plan(cells: Cells, file: File, types: Mapping[str, ColumnType] | None) -> l
         # Text, and numbers that the user's options may change, need their parser.
         as_text = name_key(name) in text or (name in (types or ()) and (file.missing or file.decimal == ","))
         exact = None
-        if types is not None and seen and not as_text and index not in cells.nested:
-            exact = _exact(seen, types.get(name), cells.semicolons)
-        parsed = types is None and wanted != "other"
-        stored.append(_Stored(index, Column(name, file, wanted, seen), parsed, exact))
+        if name_key(name) in kept and seen and not as_text and wanted != "other":
+            exact = _exact(seen, (types or {}).get(name), cells.semicolons)
+        as_typed = name_key(name) in kept or wanted == "other" or (types is not None and name not in types)
+        stored.append(_Stored(index, Column(name, file, wanted, seen), as_typed, exact))
     return stored
 
 
