@@ -1,6 +1,6 @@
--- Old and new shares in buckets that are large enough to compare. A common value has a bucket of its own, and rare
--- ones share 16 by their hash. Unseen values are set against those that training saw just once, whose share is the
--- share of unseen values to expect (Good-Turing).
+-- Old and new shares in buckets that are large enough to compare. A common value has a bucket of its own. Rarer words
+-- are pooled by the class that they lean to, so that a change of topic shows, and all the rest by their hash.
+-- Unseen values are set against those that training saw just once, whose share is the one to expect (Good-Turing).
 WITH sqlnb_shares AS (
   SELECT c.feature, c.aspect, c.old_rows,
     c.old_n / NULLIF(CASE WHEN c.aspect = 'rows' THEN t.old_all ELSE t.old_n END, 0) AS old_share,
@@ -9,6 +9,7 @@ WITH sqlnb_shares AS (
       WHEN c.old_rows = 0 THEN 'unseen'
       WHEN GREATEST(c.old_n, c.old_rows) >= 5
         AND c.old_n * GREATEST(LEAST(t.old_size, COALESCE(t.new_size, 0)) / 10, 20) >= t.old_n THEN '=' || c.value
+      WHEN c.aspect = 'items' AND c.old_rows >= 5 AND c.leaning IS NOT NULL THEN '>' || c.leaning
       ELSE SUBSTRING(MD5(c.value), 1, 1)
     END AS bucket
   FROM $cells AS c

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from sqlnb.compiler.columns import Columns
@@ -10,7 +11,7 @@ from sqlnb.compiler.judgements import has_weights
 from sqlnb.compiler.terms import DOCUMENT, Amounts, Normal, Words
 from sqlnb.compiler.trained import Trained
 from sqlnb.source import Source
-from sqlnb.syntax import Node, Steps, any_of, cast, named, quoted, select, sql, step, union_all
+from sqlnb.syntax import Node, Steps, any_of, cast, column, named, quoted, select, sql, step, union_all
 
 
 def drift(model: Trained, source: Source, *, ordered: bool = False, weighted: bool | None = None) -> Node:
@@ -32,8 +33,9 @@ def drift(model: Trained, source: Source, *, ordered: bool = False, weighted: bo
     totals = steps.add("aspect_totals", step("drift_totals", cells=cells, aspects=aspects, target=model.spec.target))
     buckets = steps.add("buckets", step("drift_buckets", cells=cells, totals=totals))
     parts = [steps.add("share_indexes", step("drift_shares", buckets=buckets, totals=totals))]
-    if any(isinstance(term, Normal) for term in model.terms):
-        parts.append(steps.add("moment_indexes", step("drift_moments", old=old, new=new)))
+    if normals := [term for term in model.terms if isinstance(term, Normal)]:
+        spans = steps.add("spans", _spans(model, source, normals), "The range of each Gaussian feature's new numbers")
+        parts.append(steps.add("moment_indexes", step("drift_moments", old=old, new=new, spans=spans)))
     both = steps.add("index_parts", union_all(sql("SELECT * FROM $part", part=part) for part in parts))
     return steps.finish(step("drift", parts=both, totals=totals))
 
@@ -54,3 +56,11 @@ def _counts(model: Trained, source: Source, weighted: bool) -> Node:
     )
     one_class = replace(spec, types={**spec.types, spec.target: "text"}, weight=weight, labels=("all",))
     return counts(one_class, pooled, model.dialect)
+
+
+def _spans(model: Trained, source: Source, normals: Sequence[Normal]) -> Node:
+    dialect, columns = model.dialect, Columns(source, model.spec.types, model.dialect)
+    spans = [sql("MAX($x) - MIN($x)", x=columns.number(term.feature.column)) for term in normals]
+    row = select([named(dialect.array(spans), "spans")], columns.relation)
+    arrays = {"feature": dialect.array([term.name for term in normals]), "span": cast(column("spans"), "DOUBLE[]")}
+    return dialect.unnest(row, [], arrays)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -64,12 +64,12 @@ class Evidence:
         """The log-odds that fill a bar. All features share the scale, and a few extremes mustn't shrink the rest."""
         return min(max([0.1, *(abs(row.log_odds) for card in self.tabular for row in card.rows)]), 3)
 
-    def _rows(self, file: str, terms: dict[str, Term], **holes: Any) -> list[tuple[Any, ...]]:
+    def _rows(self, file: str, terms: Mapping[str, Term], **holes: Any) -> list[tuple[Any, ...]]:
         tables = self._model.tables
         query = step(file, counts=tables.counts, logprobs=tables.logprobs, features=list(terms), **holes)
         return self._model.engine.rows(query)
 
-    def _levels(self, terms: dict[str, Term]) -> None:
+    def _levels(self, terms: Mapping[str, Term]) -> None:
         spec, same = self._model.spec, self._trained.dialect.same(column("value", "l"), column("value", "c"), "")
         holes = {"positive": spec.positive, "logprob": Each(self._trained.logprob_names), "same_value": same}
         for name, value, levels, n, n_positive, *cells in self._rows(
@@ -92,7 +92,7 @@ class Evidence:
         typical = math.log(sum(self._shares[label] * math.exp(gap) for label, gap in gaps.items()))
         return {label: gap - typical for label, gap in gaps.items()}
 
-    def _spreads(self, terms: dict[str, Term]) -> None:
+    def _spreads(self, terms: Mapping[str, Term]) -> None:
         for name, term in terms.items():
             means, variances = (self._trained.constants.get(name, {}).get(row) for row in (MEAN, VARIANCE))
             if isinstance(term, Normal) and means and variances and means.weight:
@@ -100,7 +100,7 @@ class Evidence:
                 origin = term.feature.origin or 0
                 self.cards[name].spreads = {c: (m + origin, math.sqrt(v)) for c, m, v in moments if c in self.classes}
 
-    def _words(self, terms: dict[str, Term]) -> None:
+    def _words(self, terms: Mapping[str, Term]) -> None:
         labels = self._model.spec.labels
         cells = [
             sql("GREATEST(LEAST($cell, $most), -$most)", cell=c, most=STRONGEST) for c in self._trained.logprobs("l")
