@@ -203,6 +203,17 @@ def test_exact_ties_go_to_the_first_class(db):
     assert model.classes == ["B", "a", "b", "é"] and predicted(model, "t") == ["B"] * 4
 
 
+def test_session_settings_and_collations_change_nothing(duck):
+    frame = pd.DataFrame(mixed()).assign(color=["a", "A", "b", "B"] * 30, y=["p", "P", "q"] * 40)
+    expected = sqlnb.fit(duck.con, frame, target="y").predict_proba(frame, keep=["id"]).df()
+    duck.sql("""SET default_order = 'desc'; SET default_null_order = 'nulls_first'; SET integer_division = true;
+        SET preserve_insertion_order = false""")
+    duck.con.register("frame", frame)
+    duck.sql("CREATE TABLE t AS SELECT * REPLACE (color COLLATE NOCASE AS color, y COLLATE NOCASE AS y) FROM frame")
+    found = sqlnb.fit(duck.con, "t", target="y").predict_proba(frame, keep=["id"]).df()
+    pd.testing.assert_frame_equal(found, expected)
+
+
 def test_words_in_any_script(db):
     db.table("t", {"body": ["Café, ПРИВЕТ! हिन्दी x_1", "你好世界 İ ΟΔΟΣ"], "y": ["a", "b"]})
     db.table("new", {"id": range(3), "body": [unicodedata.normalize("NFD", "CAFÉ"), "世界", "οδος"]})

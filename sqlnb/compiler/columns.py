@@ -169,4 +169,4 @@ def as_text(value: Node, kind: ColumnType, dialect: Dialect) -> Node:
     """The one spelling that a value has in the model tables, on every engine."""
     if kind == "number":
         return dialect.number_text(value)
-    return dialect.timestamp_text(value) if kind == "timestamp" else cast(value, "TEXT")
+    return dialect.timestamp_text(value) if kind == "timestamp" else dialect.exact_text(value)

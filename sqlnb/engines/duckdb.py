@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import secrets
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -12,7 +13,7 @@ from typing import Any
 import duckdb
 from sqlglot import exp
 
-from sqlnb.engines.dialect import UNSPACED, WORD, Dialect
+from sqlnb.engines.dialect import UNSPACED, Dialect
 from sqlnb.engines.engine import Engine, Query, Row, create
 from sqlnb.errors import Error
 from sqlnb.files import File, is_file, open_file, write_file
@@ -44,17 +45,20 @@ class DuckDBDialect(Dialect):
         # Copying the tree first would double the cost of small jobs, and DuckDB's generator changes none of ours.
         return str(query.sql(self.name, pretty=pretty, comments=pretty, copy=False))
 
+    def exact_text(self, value: Node) -> Node:
+        return sql("CAST($x AS TEXT) COLLATE C", x=value)
+
     def same(self, left: Node, right: Node, blank: Any) -> Node:
         return exp.NullSafeEQ(this=left, expression=right)
 
     def by_type(self, value: Node, readings: Mapping[ColumnType, Node], expected: ColumnType) -> Node:
         # typeof() is folded when the query is planned, so only one reading is ever run.
-        branches = (
-            (call("regexp_full_match", call("typeof", value), TYPE_PATTERNS[kind]), reading)
-            for kind, reading in readings.items()
-            if kind != "text"
-        )
-        return case(branches, readings["text"])
+        patterns = defaultdict(list)
+        for kind, reading in readings.items():
+            if reading != readings["text"]:
+                patterns[reading].append(TYPE_PATTERNS[kind])
+        tests = (call("regexp_full_match", call("typeof", value), "|".join(kinds)) for kinds in patterns.values())
+        return case(zip(tests, patterns, strict=True), readings["text"])
 
     def fail(self, message: Node, to: str) -> Node:
         return cast(call("error", message), to)
@@ -91,8 +95,17 @@ class DuckDBDialect(Dialect):
         return call("list_concat", first, second)
 
     def words(self, text: Node) -> Node:
-        lowered = sql("REPLACE(LOWER(NFC_NORMALIZE($text)), 'ς', 'σ')", text=text)
-        return call("regexp_extract_all", lowered, WORD)
+        word = exp.Var(this="sqlnb_word")
+        kept = exp.Lambda(this=sql("$word <> ''", word=word), expressions=[word], colon=True)
+        return call("list_filter", self.rough_words(text), kept)
+
+    def rough_words(self, text: Node) -> Node:
+        # A regular expression pays for each match, so it only gets the separators that REPLACE leaves.
+        composed = sql("REPLACE(NFC_NORMALIZE($text), 'ς', 'σ')", text=text)
+        spaced = call("regexp_replace", composed, f"[{UNSPACED}]", r" \0 ", "g")
+        is_ascii = sql("$bytes = LENGTH($text)", bytes=call("strlen", text), text=text)
+        plain = sql("REPLACE(REPLACE(LOWER($text), ', ', ' '), '. ', ' ')", text=case([(is_ascii, text)], spaced))
+        return call("string_split", call("regexp_replace", plain, rf"[^\pL\pM\pN {UNSPACED}]+", " ", "g"), " ")
 
     def grams(self, words: Node, length: int) -> Node:
         at = exp.Var(this="sqlnb_at")
@@ -175,6 +188,7 @@ class DuckDBEngine(Engine):
 
     @contextmanager
     def open(self, source: Any, types: Mapping[str, ColumnType] | None = None) -> Iterator[Source]:
+        self.rows("SELECT 1")  # ends any result that the user left half fetched, which would block a relation
         if isinstance(source, File) or (not isinstance(source, Name) and is_file(source)):
             with open_file(self.con, source if isinstance(source, File) else File(source), types) as file:
                 stored = self.inspect(file.relation)
@@ -186,13 +200,15 @@ class DuckDBEngine(Engine):
             name = f"{PREFIX}frame_{secrets.token_hex(6)}"
             try:
                 self.con.register(name, source)
-            except duckdb.Error as error:
+            except (duckdb.Error, TypeError) as error:
                 raise Error(
                     f"Cannot read this {type(source).__name__} ({self.explain_failure(error)}). A source is a table"
                     " name, a SELECT, a file, a relation on this connection, or a pandas, Polars or Arrow table."
                 ) from error
             try:
-                yield self.inspect(table(name), local=True)
+                # A relation or a stream has to be computed, or can be read only once.
+                in_memory = hasattr(type(source), "shape") and not isinstance(source, duckdb.DuckDBPyRelation)
+                yield self.inspect(table(name), local=True, rescannable=in_memory)
             finally:
                 with suppress(duckdb.Error):
                     self.con.unregister(name)
