@@ -133,7 +133,8 @@ class Result:
     def _open(self, revision: Revision, stack: ExitStack) -> Source | None:
         if self._given is None or self._source is not None:
             return self._source
-        source = stack.enter_context(self._engine.open(self._given, revision.spec.types))
+        keep = self._request.options.get("keep", ())
+        source = stack.enter_context(self._engine.open(self._given, revision.spec.types, keep))
         if not source.local:
             self._source = source
         return source

@@ -43,7 +43,7 @@ def save(tmp_path):
 
 def read(con, file, types=None, parsed=True):
     """The types and rows of a file, as the model sees them or (not `parsed`) as `keep` passes them on."""
-    with engine_for(con).open(file, types) as source:
+    with engine_for(con).open(file, types, keep=None) as source:
         parsers = source.parsers if parsed else {}
         columns = [parsers.get(name, lambda cell: cell)(column(quoted(name))) for name in source.types]
         return dict(source.types), con.execute(select(columns, source.relation).sql("duckdb")).fetchall()

@@ -17,6 +17,7 @@ from sqlnb.engines.dialect import UNSPACED, Dialect
 from sqlnb.engines.engine import Engine, Query, Row, create
 from sqlnb.errors import Error
 from sqlnb.files import File, is_file, open_file, write_file
+from sqlnb.interrupts import interruptible
 from sqlnb.names import Name
 from sqlnb.source import ColumnType, Source
 from sqlnb.syntax import PREFIX, Node, call, case, cast, identifier, sql, table
@@ -123,6 +124,11 @@ class DuckDBEngine(Engine):
     has_macros = True
     _depth = 0  # of our own transaction blocks
 
+    @contextmanager
+    def running(self, query: Query) -> Iterator[str]:
+        with super().running(query) as text, interruptible(self.con):
+            yield text
+
     def rows(self, query: Query) -> list[Row]:
         with self.running(query) as text:
             return list(self.con.execute(text).fetchall())
@@ -154,8 +160,6 @@ class DuckDBEngine(Engine):
             write_file(self.con, text, path, inputs)
 
     def explain_failure(self, error: Exception) -> str:
-        if isinstance(error.__cause__, KeyboardInterrupt):
-            raise KeyboardInterrupt from None
         message = super().explain_failure(error).removeprefix("Invalid Input Error: ")
         if not self._depth:
             try:
@@ -187,10 +191,12 @@ class DuckDBEngine(Engine):
             self._depth -= 1
 
     @contextmanager
-    def open(self, source: Any, types: Mapping[str, ColumnType] | None = None) -> Iterator[Source]:
+    def open(
+        self, source: Any, types: Mapping[str, ColumnType] | None = None, keep: Sequence[str] | None = ()
+    ) -> Iterator[Source]:
         self.rows("SELECT 1")  # ends any result that the user left half fetched, which would block a relation
         if isinstance(source, File) or (not isinstance(source, Name) and is_file(source)):
-            with open_file(self.con, source if isinstance(source, File) else File(source), types) as file:
+            with open_file(self.con, source if isinstance(source, File) else File(source), types, keep) as file:
                 stored = self.inspect(file.relation)
                 yield replace(file, types=file.types or stored.types, sql_types=stored.sql_types)
         elif isinstance(source, str | Name):

@@ -111,8 +111,13 @@ class Engine(ABC):
     # Sources
 
     @contextmanager
-    def open(self, source: Any, types: Mapping[str, ColumnType] | None = None) -> Iterator[Source]:
-        """What the user gave as a source. `types` are the ones from training, for a source that has none."""
+    def open(
+        self, source: Any, types: Mapping[str, ColumnType] | None = None, keep: Sequence[str] | None = ()
+    ) -> Iterator[Source]:
+        """What the user gave as a source.
+
+        A file has no types, so it takes the `types` from training, and passes on as typed what is in `keep` (None: all).
+        """
         if isinstance(source, Name):
             yield self.inspect(source.node, rescannable=self.kind(source) == "table")
         elif not isinstance(source, str):

@@ -148,7 +148,9 @@ class SparkEngine(RevisionEngine):
         return re.sub(r" SQLSTATE: .*", "", super().explain_failure(cause))
 
     @contextmanager
-    def open(self, source: Any, types: Mapping[str, ColumnType] | None = None) -> Iterator[Source]:
+    def open(
+        self, source: Any, types: Mapping[str, ColumnType] | None = None, keep: Sequence[str] | None = ()
+    ) -> Iterator[Source]:
         # A source may be far too large to copy, and training scans it only a few times.
         if not hasattr(source, "createOrReplaceTempView"):
             with super().open(source) as opened:
