@@ -116,7 +116,7 @@ class Engine(ABC):
     ) -> Iterator[Source]:
         """What the user gave as a source.
 
-        A file has no types, so it takes the `types` from training, and passes on as typed what is in `keep` (None: all).
+        A file has no types, so it takes `types` from training. The columns in `keep` (None for all) stay as typed.
         """
         if isinstance(source, Name):
             yield self.inspect(source.node, rescannable=self.kind(source) == "table")
