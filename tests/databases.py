@@ -205,4 +205,5 @@ def spark_connect(classic):
     service = classic._jvm.org.apache.spark.sql.connect.service.SparkConnectService
     service.start(context)
     with closing((session := SparkSession(f"sc://127.0.0.1:{port}")).client):
+        SparkSession._set_default_and_active_session(session)  # as the builder would, which refuses a second kind
         yield session

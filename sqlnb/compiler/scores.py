@@ -77,7 +77,9 @@ class Scored:
 
     def _sum(self, explaining: bool) -> None:
         model, rows, inputs = self.model, self.rows, self.inputs
-        looked_up, summed = split_plan(model)
+        # Explaining carries all the inputs, which leaves no room for as many positions beside them.
+        crowded = explaining and 2 * len(inputs.computed) > model.dialect.max_columns
+        looked_up, summed = ([], model.terms) if crowded else split_plan(model)
         lookups = Lookups(model, looked_up, rows.steps, inputs)
 
         def passing(terms: Sequence[Term]) -> list[str]:

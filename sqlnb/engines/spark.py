@@ -109,7 +109,7 @@ class SparkDialect(Dialect):
 
 def _name_as_string(node: Node) -> Node:
     if isinstance(node, exp.Column | exp.Identifier) and "${" in node.name:
-        return identifier(call("IDENTIFIER", node.sql("spark")).sql("spark"))
+        return exp.Var(this=call("IDENTIFIER", node.sql("spark")).sql("spark"))
     return node
 
 
@@ -158,7 +158,7 @@ class SparkEngine(RevisionEngine):
             return
         name = f"{PREFIX}frame_{secrets.token_hex(6)}"
         with self.running(""):
-            source.select("*").createTempView(name)  # dropping a view of the frame itself would uncache it
+            source.where("TRUE").createTempView(name)  # dropping a view of the frame itself would uncache it
         try:
             yield self.inspect(table(name), rescannable=True, local=True)
         finally:
