@@ -51,9 +51,9 @@ def unlabelled(n=30, seed=1):
 def assert_same(rows, expected):
     """Rows that start with a key, in any order."""
     rows, expected = (sorted(map(list, table), key=lambda row: row[0]) for table in (rows, expected))
-    assert len(rows) == len(expected) > 0
+    assert len(rows) == len(expected) > 0, (len(rows), len(expected))
     for row, wanted in zip(rows, expected, strict=True):
-        assert row == [v if not isinstance(v, float) else pytest.approx(v, abs=1e-9) for v in wanted]
+        assert row == [pytest.approx(v, abs=1e-9) if isinstance(v, float) else v for v in wanted], (row, wanted)
 
 
 def statements(script, dialect):

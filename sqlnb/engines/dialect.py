@@ -13,7 +13,7 @@ from sqlglot import exp
 
 from sqlnb.names import distinct_names
 from sqlnb.source import ColumnType
-from sqlnb.syntax import Node, case, cast, column, literal, named, quoted, select, sql
+from sqlnb.syntax import PREFIX, Node, case, cast, column, identifier, literal, named, quoted, select, sql
 
 # Scripts written without spaces, where each character counts as a word: kana and Han.
 UNSPACED = "\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
@@ -167,6 +167,13 @@ class Dialect(ABC):
         """The text less its UNSPACED characters."""
 
     # Rows
+
+    def listed(self, names: Sequence[Node], types: Sequence[str], rows: Sequence[Sequence[Any]]) -> Node:
+        """A query for these rows. Numbers are written as text, which every engine turns into the same DOUBLE."""
+        tuples = [exp.Tuple(expressions=[literal(None if v is None else str(v)) for v in row]) for row in rows]
+        values = exp.Values(expressions=tuples, alias=exp.TableAlias(this=identifier(PREFIX + "listed"), columns=names))
+        typed = [named(cast(column(name), to), name) for name, to in zip(names, types, strict=True)]
+        return exp.Select(expressions=typed, from_=exp.From(this=values))
 
     def row_id(self, values: Sequence[Node]) -> Node:
         """A value that tells rows apart. `values` are all the columns that decide a row's result."""

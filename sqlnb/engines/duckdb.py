@@ -22,6 +22,7 @@ from sqlnb.names import Name
 from sqlnb.source import ColumnType, Source
 from sqlnb.syntax import PREFIX, Node, call, case, cast, identifier, sql, table
 
+MAX_VALUES = 500  # rows; a longer VALUES list takes longer to parse than most queries to run
 TYPE_PATTERNS: dict[ColumnType, str] = {
     "integer": "U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)",
     "number": r"DOUBLE|FLOAT|DECIMAL\(.*\)",
@@ -88,6 +89,9 @@ class DuckDBDialect(Dialect):
     def unnest(self, source: Node, carried: Sequence[Node], arrays: Mapping[str, Node], outer: bool = False) -> Node:
         unnested = (exp.Alias(this=call("UNNEST", array), alias=identifier(name)) for name, array in arrays.items())
         return sql("SELECT $columns FROM $source", columns=[*carried, *unnested], source=source)
+
+    def listed(self, names: Sequence[Node], types: Sequence[str], rows: Sequence[Sequence[Any]]) -> Node:
+        return (_from_json if len(rows) > MAX_VALUES else super().listed)(names, types, rows)
 
     def distinct(self, array: Node) -> Node:
         return call("list_distinct", array)
@@ -276,12 +280,7 @@ class DuckDBEngine(Engine):
         return Name(name.parts[1:]) if len(name.parts) == 3 and name.parts[0] == view.parts[0] else name
 
     def load_temporary(self, name: str, types: Mapping[str, str], rows: Sequence[Row]) -> None:
-        # One JSON text for each column is far quicker to bind than Python values are.
-        cells = (json.dumps([row[at] for row in rows]) for at in range(len(types)))
-        arrays = {
-            c: cast(cast(text, "JSON"), f"{kind}[]") for (c, kind), text in zip(types.items(), cells, strict=True)
-        }
-        self.create_temporary(name, self.dialect.unnest(sql("SELECT 1"), [], arrays))
+        self.create_temporary(name, _from_json(list(types), list(types.values()), rows))
 
     def has_macro(self, name: Name) -> bool:
         # duckdb_functions() takes tens of milliseconds, and looking the name up in a query can abort a transaction.
@@ -295,6 +294,13 @@ class DuckDBEngine(Engine):
         else:
             signature = exp.UserDefinedFunction(this=name.node, expressions=[identifier(parameter)], wrapped=True)
             self.rows(create("MACRO", signature, "TABLE " + query, replace=True))
+
+
+def _from_json(names: Sequence[Any], types: Sequence[str], rows: Sequence[Sequence[Any]]) -> Node:
+    """One JSON text for each column is far quicker to read than literals or bound values are."""
+    cells = (json.dumps([row[at] for row in rows], ensure_ascii=False) for at in range(len(names)))
+    arrays = (cast(cast(text, "JSON"), f"{kind}[]") for text, kind in zip(cells, types, strict=True))
+    return DIALECT.unnest(sql("SELECT 1"), [], dict(zip(names, arrays, strict=True)))
 
 
 def _folded(name: Name) -> tuple[str, ...]:

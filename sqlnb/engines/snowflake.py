@@ -37,15 +37,15 @@ class SnowflakeDialect(Dialect):
         return case([(whole, cast(cast(number, "BIGINT"), "TEXT"))], super().number_text(number))
 
     def timestamp_text(self, moment: Node) -> Node:
-        return sql("RTRIM(RTRIM($text, '0'), '.')", text=call("TO_CHAR", cast(moment, "TIMESTAMP"), "YYYY-MM-DD HH24:MI:SS.FF6"))
+        text = call("TO_CHAR", cast(moment, "TIMESTAMP"), "YYYY-MM-DD HH24:MI:SS.FF6")
+        return call("REGEXP_REPLACE", text, "[.]?0+$", "")
 
     def date_part(self, part: str, moment: Node) -> Node:
         return call("DAYOFWEEKISO" if part == "weekday" else part.upper(), moment)
 
     def fail(self, message: Node, to: str) -> Node:
-        # Plain SQL can't raise, but a failed cast quotes its text. RANDOM() keeps the planner from trying it early.
-        late = sql("$message || CASE WHEN $random = 0 THEN ' ' ELSE '' END", message=message, random=call("RANDOM"))
-        return cast(late, to)
+        # Plain SQL can't raise, but a failed cast quotes its text. The UUID keeps the planner from trying it early.
+        return cast(sql("$message || $blank", message=message, blank=call("LEFT", call("UUID_STRING"), 0)), to)
 
     def hash(self, values: Sequence[Node]) -> Node:
         return sql("ABS($hashed % 4611686018427387904)", hashed=call("HASH", *values))

@@ -15,7 +15,7 @@ from sqlnb.errors import Error
 from sqlnb.export.subject import Subject
 from sqlnb.source import Source
 from sqlnb.storage.store import Revision
-from sqlnb.syntax import PREFIX, Node, Steps, cast, column, identifier, literal, named, sql, table
+from sqlnb.syntax import PREFIX, Node, Steps, identifier, sql, table
 
 MAX_NUMBERS = 1_000_000  # about 25 MB of SQL
 STEP = "logprobs"
@@ -52,13 +52,10 @@ def _constants(revision: Revision) -> dict[str, dict[str | None, Constant]]:
 
 
 def _rows(model: Trained, features: Sequence[str]) -> Node:
-    """Numbers are listed as text, which every engine turns into the same DOUBLE."""
     names = [identifier(name) for name in ("feature", "value", "weight")] + model.logprob_names
     rows = [
-        exp.Tuple(expressions=list(map(literal, (feature, value, *map(repr, (row.weight, *row.logprobs))))))
+        (feature, value, row.weight, *row.logprobs)
         for feature in features
         for value, row in model.constants.get(feature, {}).items()
     ]
-    alias = exp.TableAlias(this=identifier(PREFIX + "listed"), columns=names)
-    typed = (named(cast(column(name), "TEXT" if at < 2 else "DOUBLE"), name) for at, name in enumerate(names))
-    return exp.Select(expressions=list(typed), from_=exp.From(this=exp.Values(expressions=rows, alias=alias)))
+    return model.dialect.listed(names, ["TEXT"] * 2 + ["DOUBLE"] * (len(names) - 2), rows)
