@@ -20,9 +20,9 @@ from sqlnb.spec import Spec
 from sqlnb.tuning.candidates import Candidate, candidates
 from sqlnb.tuning.crosses import add_crosses
 from sqlnb.tuning.evidence import Slot
-from sqlnb.tuning.sample import draw
-from sqlnb.tuning.slots import column_slots, is_users, offset_slots, without_copies
-from sqlnb.tuning.text import tune_text
+from sqlnb.tuning.sample import Sample, draw
+from sqlnb.tuning.slots import column_slots, is_users, offset_slots, shared_slot, without_copies
+from sqlnb.tuning.text import TunedText, tune_text
 from sqlnb.tuning.weights import Weights
 
 FEWEST_ROWS = 20
@@ -47,12 +47,7 @@ def tune(
 
     sample = replace(sample, most_scored=min([sample.scored, *(text.rows for _, text in texts)]))
     distinct, copies = without_copies(found, named)
-    fixed, free = column_slots(distinct, [f for f in spec.features if isinstance(f, Gaussian | Counts)], named)
-    for draft, text in texts:
-        (free if draft.weight is None else fixed).append(Slot((text.feature,), query=text.evidence, centre=1.0))
-    users = [f for slot in (*fixed, *free) for f in slot.features if is_users(f, named)]
-    weights = Weights(sample, scratch, [Slot(offsets=np.log(sample.shares)), *fixed], [*offset_slots(sample), *free])
-    weights.fit(steps=8)
+    weights, users = _weighed(sample, scratch, distinct, texts, named)
     if alpha != 0:  # without smoothing, a sparse cross would rule classes out
         add_crosses(weights, [c for c in distinct if c.feature.weight is None], alpha)
 
@@ -63,6 +58,43 @@ def tune(
     notes = [f"Possible leak: {name} alone predicts {spec.target} almost perfectly." for name in leaks]
     spec = replace(spec, offsets=_by_label(spec, weights.offsets()), notes=(*spec.notes, *notes))
     return _with_features(spec, chosen, copies), counted
+
+
+def _weighed(
+    sample: Sample,
+    scratch: Scratch,
+    found: Sequence[Candidate],
+    texts: Sequence[tuple[Text, TunedText]],
+    named: Collection[str],
+) -> tuple[Weights, list[Feature]]:
+    """The columns' weights, and the user's own features."""
+    others = [f for f in sample.spec.features if isinstance(f, Gaussian | Counts)]
+    fixed, columns = column_slots(found, others, named)
+    free = offset_slots(sample)
+    for draft, text in texts:
+        (free if draft.weight is None else fixed).append(Slot((text.feature,), query=text.evidence, centre=1.0))
+    users = [f for slot in (*fixed, *free, *columns) for f in slot.features if is_users(f, named)]
+
+    def fitted(slots: list[Slot]) -> Weights:
+        weights = Weights(sample, scratch, [Slot(offsets=np.log(sample.shares)), *fixed], [*free, *slots])
+        weights.fit(steps=8)
+        return weights
+
+    # Where columns are many, weak and independent, choosing among them only flatters the loss.
+    apart = fitted(columns)
+    flattery = min(np.count_nonzero(apart.importance) + 0.25 * max(len(found) - len(columns), 0), apart.loss / 2)
+    if len(found) > 1 and flattery > 0.03 * apart.loss and _are_independent(found, apart):
+        together = fitted([shared_slot(found, others)])
+        if together.loss < apart.loss + flattery:
+            return together, users
+    return apart, users
+
+
+def _are_independent(found: Sequence[Candidate], weights: Weights) -> bool:
+    """Whether the columns say together a good part of the sum of what each says alone."""
+    sample = weights.sample
+    together = -sample.class_weights @ np.log(sample.shares) - weights.loss * sample.size / weights.size
+    return bool(sum(max(c.gain, 0) for c in found) < 2 * together)
 
 
 def _textbook(spec: Spec, found: Sequence[Candidate], named: Collection[str]) -> Spec:

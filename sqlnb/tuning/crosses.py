@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Sequence
+from itertools import combinations
 
 from sqlnb.features import Cross, Discrete
 from sqlnb.syntax import Steps, step
@@ -35,7 +36,7 @@ def add_crosses(weights: Weights, candidates: Sequence[Candidate], alpha: float 
         before = weights.loss
         weights.add([Slot((cross,), cost=COST) for cross in crosses])
         weights.fit(steps=4)
-        if weights.loss > (1 - WORTHWHILE) * before:
+        if before - weights.loss < WORTHWHILE * before or weights.loss < 0.002 * weights.size:
             return
 
 
@@ -75,7 +76,9 @@ class Search:
         return sorted(places, key=places.__getitem__)[:MOST_PARTS]
 
     def _stems(self, parts: list[Discrete]) -> list[Parts]:
-        assert self.promise is not None
+        if self.promise is None:
+            # The first round tries all pairs and, if there are few parts, all triples.
+            return list(combinations(parts, 2)) if len(parts) <= 10 else []
         weighed = sorted(
             zip(self.weights.importance.round(4), self.weights.slots, strict=True), key=lambda pair: -pair[0]
         )
@@ -90,9 +93,9 @@ class Search:
         if len(parts) < 2:
             return []
         sample, steps = self.sample, Steps()
-        stems = [] if self.promise is None else self._stems(parts)
+        stems = self._stems(parts)
         listed = [*((part,) for part in parts), *stems]
-        pairs = len(parts) * (len(stems) or len(parts) // 2)
+        pairs = len(parts) * (len(stems) + (self.promise is None) * len(parts) // 2)
         rows = min(sample.rows, MOST_ENTRIES // pairs)
         mistakes = self.weights.mistakes * min(1, rows / sample.scored)
         terms = terms_for(sample, [Cross(*each) if len(each) > 1 else each[0] for each in listed])
@@ -104,8 +107,8 @@ class Search:
             classes=sample.classes,
             rows=rows,
             parts=len(parts),
-            first_stem=len(parts) if stems else 0,
-            thin=max(mistakes / MOST_MISTAKES, 0.01 * mistakes / max(mistakes, rows / 10), 1e-6),
+            first_stem=0 if self.promise is None else len(parts),
+            thin=max(mistakes / min(MOST_MISTAKES, rows), 1e-6),
             pseudo=float(sample.pseudo_counts(STRENGTH).sum()),
         )
         # Of two classes, one's residuals mirror the other's, which doubles the variance.
@@ -115,7 +118,7 @@ class Search:
         for pair, gain, excess, noise in sorted(sample.engine.rows(steps.finish(query))):
             stem, part = divmod(pair, 64)
             crossed = (*listed[stem], parts[part])
-            is_new = parts[part].name not in {other.name for other in listed[stem]}
+            is_new = len({each.name for each in crossed}) == len(crossed)
             if is_new and gain > COST and (gain > decisive or excess > SIGNIFICANT * math.sqrt(variance * noise)):
                 ranked.append((round(gain, 4), crossed))
         return sorted(ranked, key=lambda found: -found[0])

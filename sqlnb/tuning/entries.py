@@ -8,10 +8,11 @@ from dataclasses import replace
 from sqlnb.compiler.inputs import Inputs
 from sqlnb.compiler.terms import Amounts, Level, Term, terms_of
 from sqlnb.features import Feature
-from sqlnb.syntax import Node, any_of, case, cast, column, named, select, sql
+from sqlnb.syntax import Node, any_of, case, cast, column, named, select, sql, union_all
 from sqlnb.tuning.sample import Sample
 
 CARRIED = ("row_id", "y", "w", "held")
+CHUNK = 64  # features to unpivot at once; longer arrays are several times slower
 
 
 def terms_for(sample: Sample, features: Sequence[Feature]) -> list[Term]:
@@ -20,17 +21,25 @@ def terms_for(sample: Sample, features: Sequence[Feature]) -> list[Term]:
 
 def numbers(sample: Sample, names: Sequence[str]) -> Node:
     """Columns as `x`."""
-    values = {f"x{at}": sample.columns.number(name) for at, name in enumerate(names)}
-    rows = _passed_on(sample, values, sample.columns.relation)
-    return _unpivot(sample, rows, feature=range(len(names)), x=list(map(column, values)))
+    return union_all(_numbers(sample, names[at : at + CHUNK], at) for at in range(0, len(names), CHUNK))
 
 
 def cells(sample: Sample, terms: Sequence[Term], amounts: bool = False) -> Node:
     """Levels as a BIGINT `cell`, which is NULL where it gives no evidence. With `amounts`, `x` says how much of it."""
+    return union_all(_cells(sample, terms[at : at + CHUNK], at, amounts) for at in range(0, len(terms), CHUNK))
+
+
+def _numbers(sample: Sample, names: Sequence[str], first: int) -> Node:
+    values = {f"x{at}": sample.columns.number(name) for at, name in enumerate(names)}
+    rows = _passed_on(sample, values, sample.columns.relation)
+    return _unpivot(sample, rows, feature=range(first, first + len(names)), x=list(map(column, values)))
+
+
+def _cells(sample: Sample, terms: Sequence[Term], first: int, amounts: bool) -> Node:
     inputs = Inputs(sample.columns, terms)
     rows = _passed_on(sample, inputs.computed, _passed_on(sample, inputs.read, sample.columns.relation))
     entries = []
-    for at, term in enumerate(terms):
+    for at, term in enumerate(terms, first):
         if isinstance(term, Amounts):
             entries += [(at, cast(cell, "BIGINT"), x) for cell, x in enumerate(inputs.of(term))]
         elif isinstance(term, Level):

@@ -28,17 +28,19 @@ def minimise(
     slope: Array = 0.0,
     steps: int = 8,
     tolerance: float = TOLERANCE,
+    secants: bool = False,
 ) -> Minimum:
     """Minimise loss(x) + ridge * (x - centre)^2 / 2 + slope * x over x >= lower.
 
     `measure(x)` gives the loss, its gradient and roughly its Hessian, and is called at most `steps` times.
+    With `secants`, a Hessian that errs on the high side is corrected by how the gradient changes.
     """
 
     def penalty(x: Array) -> float:
         return float(np.sum(ridge * (x - centre) ** 2 / 2 + slope * x))
 
     trial, best = np.asarray(start, dtype=float), None
-    gradient = np.zeros_like(trial)
+    gradient, history = np.zeros_like(trial), []
     for _ in range(steps):
         loss, new_gradient, hessian = measure(trial)
         if best is not None:
@@ -51,6 +53,9 @@ def minimise(
                 continue
         new_gradient = new_gradient + ridge * (trial - centre) + slope
         hessian = hessian + np.diag(np.broadcast_to(ridge, trial.shape))
+        if secants and best is not None:
+            history.append((trial - best.point, new_gradient - gradient))
+            hessian = _corrected(hessian, history[-2:])
         best, gradient = Minimum(trial, loss, hessian), new_gradient
         trial = bounded_step(best.point, gradient, hessian, lower)
         move = trial - best.point
@@ -58,6 +63,17 @@ def minimise(
             return Minimum(trial, loss, hessian)
     assert best is not None
     return best
+
+
+def _corrected(hessian: Array, history: list[tuple[Array, Array]]) -> Array:
+    """BFGS updates by each move and the change in the gradient over it, where that shows less curvature."""
+    for move, change in history:
+        expected = hessian @ move
+        if 0 < change @ move < expected @ move:
+            hessian = (
+                hessian + np.outer(change, change) / (change @ move) - np.outer(expected, expected) / (expected @ move)
+            )
+    return hessian
 
 
 def bounded_step(point: Array, gradient: Array, hessian: Array, lower: Array) -> Array:

@@ -44,13 +44,23 @@ def column_slots(
     features = [*others, *(c.feature for c in useful)]
     fixed = tuple(feature for feature in features if feature.weight is not None)
     free = [feature for feature in features if feature.weight is None]
-    smooth = [Gaussian(c.feature.name, origin=c.origin) for c in useful if c.is_smooth][:MOST_GAUSSIANS]
+    smooth = [_smoothest(c) for c in useful if c.is_smooth][:MOST_GAUSSIANS]
     groups: list[tuple[Feature, ...]] = [(feature,) for feature in (*free[:MOST_COLUMNS], *smooth)]
     if weakest := tuple(free[MOST_COLUMNS:]):
         groups.append(weakest)
     # With few rows, the weights stay near a guess: that each column partly repeats the others.
     slots = [Slot(group, centre=1 / math.sqrt(len(groups)) / len(group), cost=COST) for group in groups]
     return [Slot(fixed)] * bool(fixed), slots
+
+
+def shared_slot(found: Sequence[Candidate], others: Sequence[Feature]) -> Slot:
+    """Every column at one weight, as in the textbook."""
+    features = [*others, *(_smoothest(c) for c in found if len(c.partition) > 1)]
+    return Slot(tuple(feature for feature in features if feature.weight is None), centre=0.7)
+
+
+def _smoothest(candidate: Candidate) -> Feature:
+    return Gaussian(candidate.feature.name, origin=candidate.origin) if candidate.is_smooth else candidate.feature
 
 
 def offset_slots(sample: Sample) -> list[Slot]:

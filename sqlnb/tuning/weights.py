@@ -30,8 +30,7 @@ class Weights:
         self._margins = step("tune_rows", sample=sample.table, classes=sample.classes, scored=sample.scored)
         self.add([*fixed, *slots])
         self.values[: self.fixed] = 1.0
-        # Centres are a guess that columns are half redundant. Starting lower keeps the first step from overshooting.
-        self.values[self.fixed :] /= np.where([slot.query is None for slot in slots], np.sqrt(len(slots)), 1)
+        self.values[self.fixed :] /= 2  # Newton's method does better from too little confidence than from too much
 
     def add(self, slots: Sequence[Slot]) -> None:
         """Take these slots on, and let go of those that have no weight."""
@@ -73,6 +72,7 @@ class Weights:
             centre=np.array([slot.centre for slot in slots]),
             slope=np.array([slot.cost + toll for slot in slots]) * ~is_offset,
             steps=steps,
+            secants=len(self.sample.shares) > 2,  # the Hessian leaves out how the rivals compete with each other
         )
         self.values[self.fixed :], self.loss = found.point, found.loss
         self.importance = np.append(np.zeros(self.fixed), found.point * np.sqrt(np.diag(found.hessian)) * ~is_offset)
