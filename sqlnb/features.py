@@ -75,7 +75,8 @@ class Feature:
 
     def _check_switches(self, *settings: str) -> None:
         for setting in settings:
-            check_choice(setting, getattr(self, setting), (True, False))
+            check_choice(setting, value := getattr(self, setting), (True, False))
+            self._set(setting, None if value is None else bool(value))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Tuned text features, on synthetic documents, against a plain NumPy reading of the method."""
 
+import re
 import unicodedata
 from collections import Counter
 from dataclasses import replace
@@ -59,7 +60,7 @@ def softmax(scores):
 
 
 class Oracle:
-    """A balanced text model of presence, as dense arrays."""
+    """A balanced text model, as dense arrays."""
 
     def __init__(self, rows, feature):
         self.feature, self.y = feature, np.array(rows["y"])
@@ -72,7 +73,8 @@ class Oracle:
     def bag(self, body):
         words = body.split()
         tokens = [*words, *(map(" ".join, pairwise(words)) if self.feature.ngrams == 2 else ())]
-        return dict.fromkeys(tokens, len(words) ** -0.5 if self.feature.unit else 1.0)
+        scale = len(words) ** -0.5 if self.feature.unit else 1.0
+        return {token: scale * (1 if self.feature.presence else n) for token, n in Counter(tokens).items()}
 
     def amounts(self, bodies):
         return np.array([[bag.get(token, 0) for token in self.vocabulary] for bag in map(self.bag, bodies)])
@@ -103,7 +105,7 @@ class Oracle:
     [
         Text("body", "multinomial", weight=2.5, focus=0.7, **TUNED),
         Text("body", "complement", weight=2.5, focus=0.3, **TUNED),
-        Text("body", "bernoulli", ngrams=1, weight=0.5, alpha=0.3, balance=True),
+        Text("body", "bernoulli", ngrams=1, weight=0.5, alpha=0.3, presence=True, balance=True),
     ],
     ids=lambda feature: feature.event,
 )
@@ -283,9 +285,7 @@ def test_a_tuned_model_updates_and_explains_exactly(duck):
 @given(st.lists(st.text("aZ9 ,.\n'_é\u0301Σς你の。😀", max_size=12), min_size=1, max_size=30), st.booleans())
 def test_the_quick_ways_to_count_find_the_plain_words(duck, bodies, presence):
     def words(body):
-        lowered = (
-            unicodedata.normalize("NFC", body).lower().replace("ς", "σ").replace("你", " 你 ").replace("の", " の ")
-        )
+        lowered = re.sub("[你の]", r" \g<0> ", unicodedata.normalize("NFC", body).lower().replace("ς", "σ"))
         runs = groupby(lowered, lambda character: unicodedata.category(character)[0] in "LMN")
         found = ["".join(run) for is_word, run in runs if is_word]
         return set(found) if presence else found

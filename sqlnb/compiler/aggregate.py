@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from sqlnb.compiler.entries import entries
 from sqlnb.compiler.inputs import Inputs
-from sqlnb.compiler.terms import AMOUNT, FEATURE, VALUE, VARIANCE, Level, Normal, Term
+from sqlnb.compiler.terms import AMOUNT, FEATURE, VALUE, VARIANCE, Level, Normal, Term, Words
 from sqlnb.compiler.trained import Trained
-from sqlnb.syntax import PREFIX, Node, Steps, aliased, all_of, case, column, join, named, select, sql
+from sqlnb.syntax import PREFIX, Each, Node, Steps, aliased, all_of, case, column, join, named, select, sql
 
 WEIGHT = PREFIX + "weight"
 
@@ -28,8 +28,13 @@ def evidence(
     else:
         same_value = sql("l.value = $value", value=value)
     same_feature = sql("l.feature = $feature", feature=terms[0].name if len(terms) == 1 else feature)
+    product = "$amount * l.weight * $logprob"
+    if all(isinstance(term, Words) for term in terms):
+        # Tokens far outnumber the vocabulary, so its rows are weighted before the join.
+        weighted = "SELECT feature, value, weight, weight * $logprob AS $logprob FROM $table"
+        table, product = sql(weighted, logprob=Each(model.logprob_names), table=table), "$amount * $logprob"
     joins = [join(table, "l", all_of([same_feature, same_value]), "LEFT")]
-    values = [sql("$amount * l.weight * $logprob", amount=amount, logprob=logprob) for logprob in model.logprobs("l")]
+    values = [sql(product, amount=amount, logprob=logprob) for logprob in model.logprobs("l")]
     if normals := [term.name for term in terms if isinstance(term, Normal)]:
         variances = sql(
             "SELECT * FROM $table WHERE value = $mark AND feature IN ($names)",

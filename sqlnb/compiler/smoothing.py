@@ -67,10 +67,8 @@ def logprobs(spec: Spec, counts: Node, priors: Node, dialect: Dialect) -> Node:
         if family != "gaussian":
             purity = [step("purity", **shared)] if weighs_tokens else []
             shared["cells"] = steps.add(f"{family}_cells", step("pivot", purity=purity, **shared))
-        if family in ("lidstone", "complement"):
-            # A class without a single token has the balanced total too, so that no token speaks for it.
-            total = Each(sql("SUM(n) / $classes" if balance else "SUM($n)", n=n, **holes) for n in holes["c"])
-            shared["totals"] = steps.add(f"{family}_totals", step("totals", total=total, **shared))
+        if family in ("lidstone", "complement", "balanced_words"):
+            shared["totals"] = steps.add(f"{family}_totals", step("totals", **shared))
             shared["weight"] = step("token_weight", least=LEAST_PURITY) if weighs_tokens else sql("t.weight")
         parts.append(steps.add(family, step(family, **shared)))
     return steps.finish(union_all(sql("SELECT * FROM $part", part=part) for part in parts))
@@ -81,7 +79,8 @@ def _family(term: Term) -> str:
     if isinstance(term, Normal):
         return "gaussian"
     event = getattr(term.feature, "event", None)
-    return {"complement": "complement", "bernoulli": "bernoulli_words"}.get(event or "", "lidstone")
+    plain = "balanced_words" if getattr(term.feature, "balance", False) else "lidstone"
+    return {"complement": "complement", "bernoulli": "bernoulli_words"}.get(event or "", plain)
 
 
 def _weighs_tokens(feature: Feature) -> bool:

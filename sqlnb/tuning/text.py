@@ -19,9 +19,10 @@ from sqlnb.tuning.sample import Sample
 from sqlnb.tuning.text_corpus import Corpus
 from sqlnb.tuning.text_fit import Dials, Fit, evidence, fit, held_out, uses
 
-CHOSEN = {"event": "multinomial", "ngrams": 2, "presence": True, "unit": True, "balance": True}
-CHOSEN_BERNOULLI = CHOSEN | {"unit": False, "focus": 0.0, "phrase_weight": 1.0}
+CHOSEN = {"event": "multinomial", "ngrams": 2, "unit": True, "balance": True}
+CHOSEN_BERNOULLI = CHOSEN | {"presence": True, "unit": False, "focus": 0.0, "phrase_weight": 1.0}
 USUAL = Dials(weight=2.4, phrase_weight=0.45, alpha=0.12, focus=0.6, tilt=0.0)
+SHORT = 300  # characters: such documents repeat too few words for `presence` to be worth its time
 LARGE, PILOT = 40e6, 8e6  # characters: a large corpus tries word pairs on a pilot before it counts them
 MOST_NUMBERS = 200e6  # in the model tables of a feature with word pairs
 LEAST_GAIN = 0.01  # the share of the log-loss that word pairs must save
@@ -38,7 +39,7 @@ class TunedText:
 
 def tune_text(sample: Sample, feature: Text, scratch: Scratch) -> TunedText:
     corpus = Corpus(sample, feature.column, scratch)
-    chosen = CHOSEN_BERNOULLI if feature.event == "bernoulli" else CHOSEN
+    chosen = CHOSEN_BERNOULLI if feature.event == "bernoulli" else CHOSEN | {"presence": corpus.length > SHORT}
     bag = _filled(feature, chosen)
     if feature.ngrams is not None or feature.alpha == 0:  # without smoothing, nearly any pair rules classes out
         return _whole(corpus, replace(bag, ngrams=feature.ngrams or 1)).result()

@@ -30,7 +30,7 @@ class Corpus:
         self.typical_weight = math.exp(ln_weights.sum() / sample.rows)  # of a document with all its copies
         self.sampled_characters = float(characters.sum())
         self.characters = self.sampled_characters * float(sample.source_weights.sum() / covered.sum())  # in the source
-        self.length = max(self.sampled_characters / max(sizes.sum(), 1), 1.0)
+        self.length = max(self.sampled_characters / max(float(sizes.sum()), 1), 1.0)
 
         priors = np.maximum(weights * sample.source_weights / sample.class_weights, 1e-9 * sample.unit)
         ln_sizes = np.log(np.maximum(sizes, 1))
