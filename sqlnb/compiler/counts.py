@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from sqlnb.compiler.columns import Columns
@@ -200,6 +201,13 @@ def _chunks(terms: Sequence[Term], size: int) -> list[Sequence[Term]]:
     return [terms[at : at + size] for at in range(0, len(terms), size)]
 
 
+@dataclass
+class _Pack:
+    terms: list[Level] = field(default_factory=list)
+    keys: set[Key] = field(default_factory=set)
+    cells: float = 1
+
+
 def _packs(levels: list[Level], limit: int) -> list[list[Level]]:
     """Group the terms so that each group's keys have at most `limit` combinations. Crosses go first, so that the
     features that they are made of can join them for free."""
@@ -207,13 +215,17 @@ def _packs(levels: list[Level], limit: int) -> list[list[Level]]:
     def cells(keys: set[Key]) -> float:
         return math.prod(max(key.size, 2) if key.size else math.inf for key in keys)
 
-    packs: list[tuple[set[Key], list[Level]]] = []
+    packs: list[_Pack] = []
     for term in sorted(levels, key=lambda term: -cells(set(term.keys))):
+        keys = set(term.keys)
+        alone = cells(keys)
         # Looking at every pack would be quadratic; the newest ones have the most room.
-        roomy = (p for p in packs[-40:] if p[0] >= set(term.keys) or cells(p[0] | set(term.keys)) <= limit)
-        pack = min(roomy, key=lambda p: len(set(term.keys) - p[0]), default=None)
-        if pack is None:
-            packs.append(pack := (set(), []))
-        pack[0].update(term.keys)
-        pack[1].append(term)
-    return [terms for _, terms in packs]
+        growth = ((alone if keys.isdisjoint(p.keys) else cells(keys - p.keys), p) for p in packs[-40:])
+        roomy = [(factor, pack) for factor, pack in growth if factor == 1 or pack.cells * factor <= limit]
+        factor, pack = min(roomy, key=lambda option: option[0], default=(alone, _Pack()))
+        if not pack.terms:
+            packs.append(pack)
+        pack.keys |= keys
+        pack.cells *= factor
+        pack.terms.append(term)
+    return [pack.terms for pack in packs]
