@@ -1,6 +1,6 @@
 -- Old and new shares in buckets that are large enough to compare. A common value has a bucket of its own. Rarer words
 -- are pooled by the class that they lean to, so that a change of topic shows, and all the rest by their hash.
--- Unseen values are set against those that training saw just once, whose share is the one to expect (Good-Turing).
+-- Unseen values are expected, up to the share of the values that training saw just once (Good-Turing).
 WITH sqlnb_shares AS (
   SELECT c.feature, c.aspect, c.old_rows,
     c.old_n / NULLIF(CASE WHEN c.aspect = 'rows' THEN t.old_all ELSE t.old_n END, 0) AS old_share,
@@ -15,12 +15,25 @@ WITH sqlnb_shares AS (
   FROM $cells AS c
   JOIN $totals AS t ON t.feature = c.feature AND t.aspect = c.aspect
 ),
-sqlnb_bucketed AS (
-  SELECT feature, aspect, CASE WHEN old_rows = 1 AND bucket NOT LIKE '=%' THEN 'unseen' ELSE bucket END AS bucket,
-    old_share, 0 AS new_share
+sqlnb_singles AS (
+  SELECT feature, aspect, bucket, SUM(old_share) AS old_share, SUM(new_share) AS new_share,
+    SUM(CASE WHEN old_rows = 1 AND bucket NOT LIKE '=%' THEN old_share ELSE 0 END) AS once
   FROM sqlnb_shares
+  GROUP BY feature, aspect, bucket
+),
+sqlnb_expected AS (
+  SELECT *,
+    once * LEAST(COALESCE(
+      SUM(CASE WHEN bucket = 'unseen' THEN new_share END) OVER (PARTITION BY feature, aspect)
+        / NULLIF(SUM(once) OVER (PARTITION BY feature, aspect), 0),
+      0
+    ), 1) AS expected
+  FROM sqlnb_singles
+),
+sqlnb_bucketed AS (
+  SELECT feature, aspect, bucket, old_share - expected AS old_share, new_share FROM sqlnb_expected
   UNION ALL
-  SELECT feature, aspect, bucket, 0, new_share FROM sqlnb_shares
+  SELECT feature, aspect, 'unseen', expected, 0 FROM sqlnb_expected
   UNION ALL
   SELECT feature, aspect, 'missing', old_missing, new_missing FROM $totals WHERE aspect = 'rows'
   UNION ALL

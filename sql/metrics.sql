@@ -2,7 +2,7 @@
 -- The baseline is the accuracy of always answering the commonest class of these rows.
 SELECT
   SUM(n_right) / SUM(n) AS accuracy,
-  COALESCE(AVG(CASE WHEN $described THEN class_precision END), 0) AS "precision",
+  COALESCE(AVG(CASE WHEN $described THEN class_precision END), 0) AS precision,
   COALESCE(AVG(CASE WHEN $described THEN class_recall END), 0) AS recall,
   COALESCE(AVG(CASE WHEN $described THEN f1_score END), 0) AS f1_score,
   SUM(loss) / SUM(n) AS log_loss,

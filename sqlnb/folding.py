@@ -47,19 +47,25 @@ def split(
 ) -> Folded:
     """Split the rows, with these columns, or a sample of about `most` of them."""
     engine, types = scratch.engine, source.types or {}
-    hashed = [group] if group else [name for name, kind in types.items() if kind != "other"]
-    source = scratch.stage(source, list(dict.fromkeys([*names, *hashed])))
+    identifying = [group] if group else [name for name, kind in types.items() if kind != "other"]
+    source = scratch.stage(source, list(dict.fromkeys([*names, *identifying])))
     columns = Columns(source, types, engine.dialect, training=True)
     source = only(source, labelled(columns, target, weight))
-    relation, draw = aliased(source.relation, SOURCE), digest(source, hashed, engine.dialect)
-    census = "SELECT COUNT(*), $part * COUNT(DISTINCT CASE WHEN h % $part = 0 THEN h END) FROM $hashes"
-    hashes = select([named(draw, "h")], relation)
-    ((rows, distinct),) = engine.rows(sql(census, hashes=hashes, part=1 if group else THINNING))
+    relation = aliased(source.relation, SOURCE)
+    # In a large table, a key tells the rows apart as well as all the columns do, and is far quicker to hash.
+    keys = [[name, target] for name in identifying if types[name] == "integer" and not group][:1]
+    for hashed in [*keys, identifying]:
+        draw = digest(source, hashed, engine.dialect)
+        census = "SELECT COUNT(*), $part * COUNT(DISTINCT CASE WHEN h % $part = 0 THEN h END) FROM $hashes"
+        hashes = select([named(draw, "h")], relation)
+        ((rows, distinct),) = engine.rows(sql(census, hashes=hashes, part=1 if group else THINNING))
+        if differ := rows > FEW and distinct >= 0.95 * rows:
+            break
     units, stride = distinct if group else rows, math.ceil(rows / most)
     kept = replace(source, types={name: types[name] for name in names}, rescannable=True)
     if group and distinct <= FEW:
         draw = sql("DENSE_RANK() OVER (ORDER BY $hash) - 1", hash=draw)
-    elif not group and (rows <= FEW or distinct < 0.95 * rows):
+    elif not group and not differ:
         draw = sql("ROW_NUMBER() OVER (ORDER BY $label, $hash) - 1", label=columns.raw(target), hash=draw)
     elif stride <= 1 and engine.dialect.vectorized and len(hashed) <= CHEAP_TO_HASH:
         return Folded(kept, sql("$draw % $folds", draw=draw, folds=folds), rows, units, False)

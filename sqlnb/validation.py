@@ -12,10 +12,11 @@ from typing import Any
 from sqlnb import training
 from sqlnb.classes import class_totals, with_classes, with_wishes
 from sqlnb.compiler import counts
+from sqlnb.compiler.merging import merged
 from sqlnb.compiler.metrics import metrics
 from sqlnb.engines import engine_for
 from sqlnb.errors import Error
-from sqlnb.features import Binned, Cross, check_whole
+from sqlnb.features import Binned, Counts, Cross, Gaussian, check_whole
 from sqlnb.figures import Estimate, FoldResults, Scores
 from sqlnb.folding import split
 from sqlnb.inspection.draft import Wishes, draft
@@ -23,7 +24,7 @@ from sqlnb.scratch import Scratch, working
 from sqlnb.source import Source
 from sqlnb.spec import Spec
 from sqlnb.storage.store import Revision
-from sqlnb.syntax import Node, step
+from sqlnb.syntax import Node, sql, step
 from sqlnb.training import Settings
 
 MAX_FOLDS = 1000
@@ -92,14 +93,14 @@ class Trial:
         """The metrics of one fold, by a model of the others."""
         if (units := self.folded.units) < self.folds:
             raise Error(f"{self.folds} folds need as many labelled rows or groups, and there are {units}. Use fewer.")
-        engine, (whole, parts) = self.engine, self._counted
+        engine, (whole, total, parts) = self.engine, self._counted
         try:
             with working(engine) as scratch:
                 if isinstance(self.plan, Settings) and not whole.features:
                     settings = replace(self.plan, positive=whole.positive)
                     spec, table = training.learn(engine, self.folded.outside(at), settings, scratch)
                 else:
-                    table = scratch.table("counts", step("other_folds", parts=parts, fold=at))
+                    table = scratch.table("counts", _without(at, whole, total, parts))
                     spec = training.recount(engine, whole, table)
                 # Even if this fold has all the rows of a third class, its figures are averages like the others'.
                 spec = replace(spec, positive=whole.positive)
@@ -109,8 +110,8 @@ class Trial:
             raise Error(f"With fold {at + 1} held out: {error}") from error
 
     @cached_property
-    def _counted(self) -> tuple[Spec, Node]:
-        """The spec of all the rows and each fold's counts, from one pass. Where each fold must make its own
+    def _counted(self) -> tuple[Spec, Node, Node]:
+        """The spec of all the rows, their counts, and each fold's, from one pass. Where each fold must make its own
         decisions, the spec has no features, and only the classes are counted."""
         engine, plan, rows = self.engine, self.plan, self.folded.source
         if isinstance(plan, Spec):
@@ -121,10 +122,18 @@ class Trial:
             if plan.tune or _cuts(spec.features) != _cuts(wishes.features):
                 spec = replace(spec, features=())
         parts = self.scratch.table("parts", counts.counts(spec, rows, engine.dialect, self.folded.fold))
-        totals = class_totals(engine, spec, step("other_folds", parts=parts, fold=-1))
+        total = self.scratch.table("counts", step("other_folds", parts=parts, fold=-1))
+        totals = class_totals(engine, spec, total)
         if isinstance(plan, Spec):
-            return with_classes(spec, totals), parts
-        return with_wishes(spec, totals, plan.priors, plan.positive), parts
+            return with_classes(spec, totals), total, parts
+        return with_wishes(spec, totals, plan.priors, plan.positive), total, parts
+
+
+def _without(fold: int, spec: Spec, total: Node, parts: Node) -> Node:
+    """The counts of the other folds: by subtraction where that is exact, and otherwise by addition."""
+    if spec.weight or any(isinstance(feature, Gaussian | Counts) for feature in spec.features):
+        return step("other_folds", parts=parts, fold=fold)
+    return merged(total, sql("SELECT * FROM $parts WHERE part = $fold", parts=parts, fold=fold), -1)
 
 
 def _cuts(features: Iterable[Any]) -> list[Any]:

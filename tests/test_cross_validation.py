@@ -28,6 +28,11 @@ def test_textbook_folds_equal_refits(db):
 
 
 @pytest.mark.engines("duckdb", "postgres")
+def test_subtracted_folds_equal_refits(db):
+    check_against_refits(db, mixed(101), features=["color", sqlnb.Text("note", unit=True)], tune=False)
+
+
+@pytest.mark.engines("duckdb", "postgres")
 def test_weights_outliers_and_quantile_bins(db):
     data = mixed(101, classes=("no", "yes")) | {"w": np.random.default_rng(0).uniform(0.1, 2, 101)}
     data["size"][0] = 1e12

@@ -43,7 +43,7 @@ def test_rows_like_the_training_rows_are_stable_in_any_number(duck):
     model = fitted(duck)
     for seed, n in enumerate([1, 3, 10, 10, 30, 30, 100, 100, 1000, 10_000], 1):
         assert {row["status"] for row in drift(model, duck.table("new", rows(n, seed))).values()} == {"stable"}, n
-    assert drift(model, "train")["few"]["raw_index"] == pytest.approx(0, abs=1e-12)
+    assert max(row["raw_index"] for row in drift(model, "train").values()) < 1e-9
 
 
 @pytest.mark.engines("duckdb", "postgres")

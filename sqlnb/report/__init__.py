@@ -72,6 +72,6 @@ def _template() -> jinja2.Template:
 
 
 def _factor(log: float) -> str:
-    """Such as ×2.5 or ÷3.0."""
-    size = math.exp(abs(log))
-    return "×÷"[log < 0 and size >= 1.05] + ("999+" if size > 999 else f"{size:.{int(size < 10)}f}")
+    """Such as ×2.5 or ×0.40."""
+    size = math.exp(min(log, 10))
+    return "×999+" if size > 999 else f"×{size:.{(size < 10) + (size < 0.95)}f}"

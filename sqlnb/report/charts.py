@@ -1,12 +1,13 @@
 """The page's charts, as inline SVG.
 
-Labels stay text, so the browser's fonts show any script. matplotlib can't measure those, so the margins are fixed and
+Labels stay text, so the browser's fonts show any script. matplotlib can't measure those, so margins are estimated and
 labels are cut to fit.
 """
 
 from __future__ import annotations
 
 import io
+import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
@@ -29,6 +30,7 @@ STYLE = {
     "svg.hashsalt": "sqlnb",
     "text.parse_math": False,
     "font.size": 9,
+    "axes.prop_cycle": matplotlib.cycler(color=[BLUE, ORANGE, "#3a9a6b", "#8e5bb5", "#c4404f", INK]),
     "text.color": INK,
     "axes.edgecolor": GREY,
     "axes.axisbelow": True,
@@ -38,7 +40,8 @@ STYLE = {
     "grid.color": "#e8ecf0",
     "legend.frameon": False,
 }
-NAMED_CURVES = 6
+NAMED_CURVES, LETTERS_PER_INCH = 6, 13.5
+FEWEST_IN_BIN = 5  # fewer rows say nothing about calibration, but would draw the eye
 LONGEST_STEP = 1000.0  # of a waterfall; an impossible class would otherwise flatten the rest
 
 
@@ -73,6 +76,7 @@ def roc(curves: Mapping[Any, Sequence[Any]]) -> Axes:
 @chart
 def calibration(bins: Sequence[Any]) -> Axes:
     axes = _square("Probability given", "How often it came true")
+    bins = [row for row in bins if row.n_rows >= FEWEST_IN_BIN] or bins
     said, seen = [row.mean_probability for row in bins], [row.observed_share for row in bins]
     most = max(row.n_rows for row in bins)
     axes.plot(said, seen, color=BLUE, linewidth=1)
@@ -91,7 +95,7 @@ def gains(points: Sequence[Any]) -> Axes:
 
 @chart
 def importance(ranking: Sequence[Any]) -> Axes:
-    axes = _rows([row.feature for row in ranking], width=10, margin=3.2)
+    axes = _rows([row.feature for row in ranking], width=10, margin=3.8)
     bars = axes.barh(range(len(ranking)), [row.share for row in ranking], 0.66, color=BLUE)
     axes.bar_label(bars, [f"{row.share:.1%}" for row in ranking], padding=4)
     axes.set_xlim(0, 1.12 * max(ranking[0].share, 0.01))
@@ -114,7 +118,7 @@ def waterfall(steps: Sequence[tuple[str, float]]) -> Axes:
     """Each step starts where the last one ended. The last bar is their sum."""
     amounts = [max(-LONGEST_STEP, min(amount, LONGEST_STEP)) for _, amount in steps]
     *starts, end = accumulate(amounts, initial=0.0)
-    axes = _rows([*(reason for reason, _ in steps), "Total"], width=5.6, margin=2.9)
+    axes = _rows([*(reason for reason, _ in steps), "Total"], width=5.8, margin=3.3)
     colors = [*(BLUE if amount >= 0 else ORANGE for amount in amounts), INK]
     axes.use_sticky_edges = False
     for at, (start, amount, color) in enumerate(zip([*starts, 0], [*amounts, end], colors, strict=True)):
@@ -137,12 +141,16 @@ def _square(across: str, up: str) -> Axes:
 
 
 def _rows(labels: Sequence[str], width: float, margin: float, pitch: float = 0.26) -> Axes:
-    """Axes with one labelled row for each label, from the top. Sizes are in inches."""
-    height = pitch * len(labels) + 0.4
+    """Axes with one labelled row for each label, from the top. Sizes are in inches, and `margin` is the most."""
+    room = round(margin * LETTERS_PER_INCH)
+    # A long reason breaks before its value, which cutting would lose.
+    lines = [re.split(" (?== )", label, maxsplit=1) if cell_len(label) > room else [label] for label in labels]
+    margin = min(margin, 0.5 + max(map(cell_len, labels)) / LETTERS_PER_INCH * 1.2)
+    height = pitch * len(labels) * (1.3 if any(len(parts) > 1 for parts in lines) else 1) + 0.4
     axes = Figure((width, height)).add_axes(
         (margin / width, 0.3 / height, 1 - (margin + 0.5) / width, 1 - 0.4 / height)
     )
-    axes.set_yticks(range(len(labels)), [_cut(label, round(margin * 15)) for label in labels])
+    axes.set_yticks(range(len(labels)), ["\n".join(_cut(part, room) for part in parts) for parts in lines])
     axes.set_ylim(len(labels) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)

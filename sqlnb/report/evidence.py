@@ -15,7 +15,7 @@ from sqlnb.report.quality import ask
 from sqlnb.storage.store import Revision
 from sqlnb.syntax import Each, case, column, sql, step, total
 
-SHOWN_FEATURES, SHOWN_CLASSES, SHOWN_LEVELS, SHOWN_WORDS = 60, 30, 12, 14
+SHOWN_FEATURES, SHOWN_CLASSES, SHOWN_LEVELS, SHOWN_WORDS = 60, 30, 12, 12
 MOST_ORDERED_LEVELS = 40  # bins and parts of dates are shown in full, in their own order
 STRONGEST = 30.0  # evidence is cut off here, so that an impossible class stays finite
 
