@@ -290,6 +290,10 @@ def test_scoring_names_a_value_of_the_wrong_type(duck, save, before):
         read(duck, save(listing([1] * before + ["old"])), {"x": "integer"})
 
 
+def test_scoring_reads_a_spreadsheets_day_numbers_as_dates(duck, save):
+    assert values(duck, save(listing(["45322.25"])), {"x": "date"}) == [datetime.datetime(2024, 1, 31, 6)]
+
+
 def test_kept_columns_are_as_typed(duck, save):
     file = save("id,zip,price,ratio,note,late\n" + "1,01234,1.50,0.5, NA ,1\n" * (SAMPLE_ROWS + 9) + "2,9,2,1.5,b,+1\n")
     rows = read(duck, file, {"price": "number", "note": "text"}, parsed=False)[1]

@@ -43,7 +43,8 @@ class Cells:
         if len(self.names) == 1:
             return sql("c0 IS NULL OR (c0 <> '' AND trim(c0) = '')")
         values = (sql("nullif(trim($cell), '')", cell=cell(index)) for index in range(len(self.names)))
-        return sql("$value IS NULL", value=call("coalesce", *values))
+        # The first cell nearly always settles it, which spares trimming the others.
+        return sql("CASE WHEN c0 >= '!' THEN false ELSE $value IS NULL END", value=call("coalesce", *values))
 
 
 def cell(index: int) -> Node:

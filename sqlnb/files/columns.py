@@ -50,11 +50,11 @@ class Column:
         """SQL for the clean value of a cell."""
         if self.spelling is None:
             text = "CASE WHEN NOT $missing THEN nfc_normalize(replace(trim($cell), chr(160), ' ')) END"
-            return sql(text, cell=cell, missing=_among(cell, ["", *self._markers]))
+            return sql(text, cell=cell, missing=_among(_trimmed(cell), ["", *self._markers]))
         value = self.spelling.value(cell)
         if not self.file.missing:  # the usual markers parse as NULL anyway, but the user's may be numbers
             return value
-        return sql("CASE WHEN NOT $missing THEN $value END", value=value, missing=_among(cell, self.missing))
+        return sql("CASE WHEN NOT $missing THEN $value END", value=value, missing=_among(_trimmed(cell), self.missing))
 
     @cached_property
     def tidy(self) -> bool:
@@ -62,11 +62,11 @@ class Column:
         markers = set(self._markers)
         return all(cell.isascii() and cell == cell.strip() and cell not in markers for cell in self.seen)
 
-    def untidy(self, cell: Node) -> Node:
-        """SQL that is true for any text that `parse` might change."""
+    def any_untidy(self, cell: Node) -> Node:
+        """An aggregate that is true if a column of text holds any that `parse` might change."""
         return sql(
-            """CASE WHEN $cell < '!' OR $spaced OR $size <> length($cell) THEN true
-                    WHEN $size <= $longest THEN $missing END""",
+            """min($cell) < '!' OR bool_or($spaced) OR bool_or($size <> length($cell))
+               OR bool_or(CASE WHEN $size <= $longest THEN $missing END)""",
             cell=cell,
             spaced=call("suffix", cell, " "),
             size=call("strlen", cell),
@@ -82,7 +82,9 @@ class Column:
             return None
         else:
             fits = self.spelling.fits(cell, value) if self.spelling else False
-        return sql("CASE WHEN $fits THEN true ELSE $missing END", fits=fits, missing=_among(cell, self.missing))
+        return sql(
+            "CASE WHEN $fits THEN true ELSE $missing END", fits=fits, missing=_among(_trimmed(cell), self.missing)
+        )
 
     @property
     def _undecided(self) -> bool:
@@ -138,6 +140,8 @@ class Column:
         if self.wanted in (None, "date", "timestamp"):
             yield [spellings.ISO_DATE]
             yield [spellings.ISO_TIMESTAMP]
+            if self.wanted:
+                yield [spellings.SERIAL_DATE]
             if len(list(islice(filterfalse(spellings.DATE_SHAPE.fullmatch, values), _FEW + 1))) < min(
                 len(values), _FEW + 1
             ):
@@ -185,19 +189,22 @@ class Column:
             return
         self.spelling = nearest
         kind = {"integer": "number", "timestamp": "date", "boolean": "truth value"}.get(self.type, self.type)
-        fixes = [f"{option('missing', strays[:1])} if it stands for a missing value"]
+        fixes = [f"{option('missing', strays[:1])} if it stands for a missing value"] if len(strays) <= _FEW else []
         if kind == "date":
             fixes.append("--date-format (date_format=) for another way of writing dates")
         if not self.wanted:
             fixes.append(f"--as-text {self.name!r} (as_text=) if the column is text")
         self.problem = (
             f"Column {self.name!r} of {self.file} holds {strays[0][:80]!r}, which is not a {kind} like "
-            f"{'its values at training' if self.wanted else 'the rest'}. Correct it, or pass {', or '.join(fixes)}."
+            f"{'its values at training' if self.wanted else 'the rest'}. {', or pass '.join(['Correct it', *fixes])}."
         )
 
 
-def _among(cell: Node, markers: list[str]) -> Node:
+def _trimmed(cell: Node) -> Node:
+    return sql("coalesce(trim($cell), '')", cell=cell)
+
+
+def _among(text: Node, markers: list[str]) -> Node:
     """DuckDB turns IN and list_contains into a join, which would reorder the rows."""
     listed = call("string_split", "\n".join(markers), "\n")  # one literal keeps a wide file's query small
-    place = call("list_position", listed, sql("coalesce(trim($cell), '')", cell=cell))
-    return sql("$place IS NOT NULL", place=place)
+    return sql("$place IS NOT NULL", place=call("list_position", listed, text))

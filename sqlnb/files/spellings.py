@@ -88,6 +88,14 @@ ISO_TIMESTAMP = _matching(
     "TRY_CAST(trim($cell) AS TIMESTAMP)",
 )
 
+SERIAL_DATE = _matching(  # a spreadsheet's day number, from 1927 to 2091, for a column that is known to hold dates
+    "timestamp",
+    r"[1-6]\d{4}(\.\d+)?",
+    "CASE WHEN "
+    + _MATCHES
+    + " THEN make_timestamp(CAST(round((TRY_CAST($cell AS DOUBLE) - 25569) * 86400) AS BIGINT) * 1000000) END",
+)
+
 # Trying every format below is slow, so it is done only for columns of about the right shape.
 DATE_SHAPE = re.compile(r"(\d{1,4}|[A-Za-z]{3,9})[-/. 年](\d\d?|[A-Za-z]{3,9})[-/. ,月]+\d{1,4}.{0,13}")
 _DATES = (

@@ -86,7 +86,7 @@ def load(
     _warn_of_totals(con, stored[:2], into, file)
 
     hopeful = [each for each in stored if each.looks_clean]
-    untidy = [call("bool_or", each.column.untidy(_value(each))) for each in hopeful]
+    untidy = [each.column.any_untidy(_value(each)) for each in hopeful]
     blanks, *found = run(con, select([sql("count(*) FILTER (WHERE blank)"), *untidy], into))[0]
     clean = {each.index for each, is_untidy in zip(hopeful, found, strict=True) if not is_untidy}
     if blanks:
