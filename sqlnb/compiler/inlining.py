@@ -26,6 +26,14 @@ class Listed(NamedTuple):
     evidence: dict[int, list[float]]  # by class number
 
 
+class Tabled(NamedTuple):
+    """A term's evidence as a query, with a row for every position."""
+
+    position: Node
+    size: int
+    table: Node
+
+
 def inline(model: Trained, terms: Sequence[Level], inputs: Inputs) -> tuple[dict[str, Node], list[Listed]]:
     """The columns that a step must compute, one for each key's position, and the terms' lists."""
     seen: dict[Key, dict[str | None, None]] = defaultdict(dict)
@@ -51,13 +59,13 @@ def inline(model: Trained, terms: Sequence[Level], inputs: Inputs) -> tuple[dict
     return positions, listed
 
 
-def bundles(listed: Sequence[Listed], dialect: Dialect) -> list[tuple[Node, dict[int, Node]]]:
+def bundles(terms: Sequence[Tabled], classes: Sequence[int]) -> list[tuple[Node, dict[int, Node]]]:
     """Joins to tables that hold the summed evidence of a few terms each, and each join's column for each class.
 
     With many classes, the work is in fetching and adding a number per term and class, so fewer terms are worth having.
     """
-    groups: list[list[Listed]] = []
-    for term in sorted(listed, key=lambda term: -term.size):
+    groups: list[list[Tabled]] = []
+    for term in sorted(terms, key=lambda term: -term.size):
         roomy = (group for group in groups if math.prod(t.size for t in group) * term.size <= BUNDLE_CELLS)
         if (group := next(roomy, None)) is None:
             groups.append(group := [])
@@ -65,13 +73,14 @@ def bundles(listed: Sequence[Listed], dialect: Dialect) -> list[tuple[Node, dict
     joins = []
     for number, group in enumerate(groups):
         alias, names, sizes = f"b{number}", [f"t{at}" for at in range(len(group))], [term.size for term in group]
-        first, *others = (_table(term, dialect) for term in group)
-        columns = {at: f"{PREFIX}e{at}" for at in group[0].evidence}
+        first, *others = (term.table for term in group)
+        columns = {at: f"{PREFIX}e{at}" for at in classes}
         sums = (named(total(column(name, part) for part in names), name) for name in columns.values())
         cell = named(_combined([column(AT, part) for part in names], sizes), AT)
         table = select([cell, *sums], aliased(first, names[0]), joins=list(map(join, others, names[1:])))
         on = sql("$cell = $position", cell=column(AT, alias), position=_combined([t.position for t in group], sizes))
-        joins.append((join(table, alias, on), {at: column(name, alias) for at, name in columns.items()}))
+        # Every row finds its cell. LEFT only keeps the planner from reordering the joins by guessed sizes.
+        joins.append((join(table, alias, on, "LEFT"), {at: column(name, alias) for at, name in columns.items()}))
     return joins
 
 
@@ -98,6 +107,21 @@ def _combined(positions: Sequence[Node], sizes: Sequence[int]) -> Node:
     return total([positions[0], *(sql("($at - 1) * $stride", at=at, stride=stride) for at, stride in later)])
 
 
-def _table(term: Listed, dialect: Dialect) -> Node:
+def from_lists(term: Listed, dialect: Dialect) -> Tabled:
     arrays = {f"{PREFIX}e{at}": dialect.floats(cells) for at, cells in term.evidence.items()}
-    return dialect.unnest(sql("SELECT 1"), [], {AT: dialect.array(range(1, term.size + 1)), **arrays})
+    return Tabled(term.position, term.size, _positions(term.size, arrays, dialect))
+
+
+def from_rows(term: Level, found: Node, model: Trained, inputs: Inputs) -> Tabled:
+    """For a term whose levels are known in advance. `found` has keys and evidence for those that training saw."""
+    sizes = [key.size or 0 for key in term.keys]
+    stored = _combined([column(f"{PREFIX}key{at}") for at in range(len(sizes))], sizes)
+    names = (f"{PREFIX}e{at}" for at in model.scored_classes)
+    cells = [column(AT), *(named(sql("COALESCE($cell, 0)", cell=column(name)), name) for name in names)]
+    seen = join(found, "seen", sql("$stored = $at", stored=stored, at=column(AT)), "LEFT")
+    table = select(cells, _positions(math.prod(sizes), {}, model.dialect), joins=[seen])
+    return Tabled(_combined(inputs.of(term), sizes), math.prod(sizes), table)
+
+
+def _positions(size: int, arrays: dict[str, Node], dialect: Dialect) -> Node:
+    return dialect.unnest(sql("SELECT 1"), [], {AT: sql("GENERATE_SERIES(1, $size)", size=size), **arrays})

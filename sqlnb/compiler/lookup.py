@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from sqlnb.compiler.inlining import bundles, inline
+from sqlnb.compiler.inlining import BUNDLE_CELLS, Tabled, bundles, from_lists, from_rows, inline
 from sqlnb.compiler.inputs import Inputs
 from sqlnb.compiler.smoothing import stamp
 from sqlnb.compiler.terms import MEAN, VARIANCE, Amounts, Level, Normal, Term
@@ -36,6 +36,7 @@ class Lookups:
         self.model, self.inputs, self.dialect = model, inputs, model.dialect
         self.classes = range(len(model.spec.labels))
         self.joins: list[Node] = []
+        self._tabled: list[Tabled] = []
         self._parameters: list[tuple[str, Node]] = []
 
         stale = literal("These model tables were made with another spec than this query. Export the query again.")
@@ -49,6 +50,10 @@ class Lookups:
             elif isinstance(term, Amounts):
                 self._amounts(term)
         self.positions = self._inline(small)
+        for joined, columns in bundles(self._tabled, model.scored_classes):
+            self.joins.append(joined)
+            for at, value in columns.items():
+                self.addends[at].append(value)
         self._normals([term for term in terms if isinstance(term, Normal)])
         self._join_parameters(steps)
 
@@ -56,10 +61,7 @@ class Lookups:
         positions, listed = inline(self.model, terms, self.inputs)
         many_classes = self.dialect.vectorized and len(self.classes) >= BUNDLE_FROM_CLASSES
         if many_classes and len(listed) + len(self.joins) <= self.dialect.max_joins:
-            for joined, columns in bundles(listed, self.dialect):
-                self.joins.append(joined)
-                for at, value in columns.items():
-                    self.addends[at].append(value)
+            self._tabled += (from_lists(term, self.dialect) for term in listed)
         else:
             for term in listed:
                 for at, cells in term.evidence.items():
@@ -73,6 +75,12 @@ class Lookups:
         for at in self.model.scored_classes:
             cell = sql("$cell - $first", cell=cells[at], first=cells[0]) if self.model.relative else cells[at]
             columns.append(named(sql("weight * $cell", cell=cell), f"{PREFIX}e{at}"))
+        side = select(columns, self.model.tables.logprobs, where=sql("feature = $name", name=term.name))
+        cells_known = math.prod((key.size or 0) if key.labels else math.inf for key in term.keys)
+        if self.dialect.vectorized and cells_known <= BUNDLE_CELLS:
+            self._tabled.append(from_rows(term, side, self.model, self.inputs))
+            return
+        for at in self.model.scored_classes:
             self.addends[at].append(sql("COALESCE($found, 0)", found=column(f"{PREFIX}e{at}", alias)))
         matches = []
         for at, (key, value) in enumerate(zip(term.keys, self.inputs.of(term), strict=True)):
@@ -81,7 +89,6 @@ class Lookups:
                 matches.append(self.dialect.same(stored, value, 0 if key.is_integer else ""))
             else:
                 matches.append(sql("$stored = $value", stored=stored, value=value))
-        side = select(columns, self.model.tables.logprobs, where=sql("feature = $name", name=term.name))
         self.joins.append(join(side, alias, all_of(matches), "LEFT"))
 
     def _amounts(self, term: Amounts) -> None:
