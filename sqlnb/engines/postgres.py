@@ -53,6 +53,8 @@ SETTINGS = {
     "datestyle": "ISO",
     "extra_float_digits": "1",
 }
+# With the default of 4 MB, counting a vocabulary spills to disk.
+WORK_MEM = "CAST(GREATEST(PG_SIZE_BYTES(CURRENT_SETTING('work_mem')) / 1024, 32768) AS TEXT)"
 ADVICE = {  # by SQLSTATE
     "25006": "Scoring with a stored model needs no write access, but a fit does, even a temporary one.",
     "25P02": "Roll your transaction back first.",
@@ -227,7 +229,7 @@ class PostgresEngine(Engine):
         try:
             # Inside the user's transaction this is a savepoint, so a failure costs them nothing.
             with self.con.transaction():
-                before = self._set(SETTINGS)
+                before = self._set({**SETTINGS, "work_mem": pg(WORK_MEM)})
                 yield
                 if inside:
                     self._set(before)
@@ -236,7 +238,7 @@ class PostgresEngine(Engine):
         finally:
             self._depth -= 1
 
-    def _set(self, settings: Mapping[str, str]) -> dict[str, str]:
+    def _set(self, settings: Mapping[str, str | Node]) -> dict[str, str]:
         """Change settings until the transaction ends, and return what they were."""
         old = [call("current_setting", name) for name in settings]
         (row,) = self.rows(select([*old, *(call("set_config", *setting, True) for setting in settings.items())]))

@@ -6,7 +6,7 @@ import re
 import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import suppress
 
 from sqlglot import exp
 
@@ -22,10 +22,6 @@ class RevisionEngine(Engine):
     @abstractmethod
     def _named_like(self, pattern: Name) -> list[Name]:
         """The tables and views in a schema, where * in the last part of the name stands for any text."""
-
-    def transaction(self) -> AbstractContextManager[None]:
-        """There is none. `publish` makes up for it."""
-        return nullcontext()
 
     def _columns(self, name: Name) -> list[str]:
         """Empty for a table that is missing or can't be read."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -33,6 +33,8 @@ from sqlnb.syntax import (
     table,
 )
 
+# A long sum compiles to a method too large for the JVM to optimise, unless Spark is told to split it.
+METHOD_LIMIT = "spark.sql.codegen.hugeMethodLimit"
 TYPES = {"string": "TEXT", "void": "TEXT", "int": "INTEGER", "timestamp_ntz": "TIMESTAMP"}
 
 
@@ -146,6 +148,16 @@ class SparkEngine(RevisionEngine):
         if raised := re.search(r"\[USER_RAISED_EXCEPTION\] (.*?) SQLSTATE", str(cause), re.DOTALL):
             return raised[1]
         return re.sub(r" SQLSTATE: .*", "", super().explain_failure(cause))
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Spark has none, so this only spans a setting, which a value of the user's own overrules."""
+        with ExitStack() as stack:
+            with suppress(Exception):  # a managed service may refuse it
+                if self.con.conf.get(METHOD_LIMIT, None) is None:
+                    self.con.conf.set(METHOD_LIMIT, "8000")
+                    stack.callback(self.con.conf.unset, METHOD_LIMIT)
+            yield
 
     @contextmanager
     def open(
