@@ -165,6 +165,8 @@ class DuckDBEngine(Engine):
 
     def explain_failure(self, error: Exception) -> str:
         message = super().explain_failure(error).removeprefix("Invalid Input Error: ")
+        if isinstance(error, duckdb.TransactionException) and "conflict" in message.lower():
+            message = f"Another change came first, so this one was not made ({message}). Try again."
         if not self._depth:
             try:
                 self.con.execute("SELECT 1")
