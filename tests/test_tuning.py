@@ -82,6 +82,15 @@ def test_noise_and_copies_cost_under_two_percent(duck, tables):
     assert sum(why.startswith("it repeats") for why in model.spec.left_out.values()) == 10
 
 
+def test_many_weak_independent_columns_do_as_well_as_in_the_textbook_model(duck):
+    random = np.random.default_rng(0)
+    y = random.random(3000) < 0.5
+    columns = {f"x{at}": random.normal(size=3000) + 0.12 * y for at in range(100)} | {"y": y}
+    train, test = rows_of(columns, range(800)), rows_of(columns, range(800, 3000))
+    tuned = quality(duck, fit(duck, train), test)
+    assert tuned[0] > quality(duck, textbook(duck, "train"), test)[0] - 0.02
+
+
 def test_pure_noise_gives_the_priors(duck):
     random = np.random.default_rng(0)
     columns = {"x": random.normal(size=600), "c": random.choice(list("abc"), 600), "y": random.random(600) < 0.2}

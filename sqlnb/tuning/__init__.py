@@ -21,7 +21,7 @@ from sqlnb.tuning.candidates import Candidate, candidates
 from sqlnb.tuning.crosses import add_crosses
 from sqlnb.tuning.evidence import Slot
 from sqlnb.tuning.sample import Sample, draw
-from sqlnb.tuning.slots import column_slots, is_users, offset_slots, shared_slot, without_copies
+from sqlnb.tuning.slots import COST, column_slots, guess, is_users, offset_slots, shared_slot, without_copies
 from sqlnb.tuning.text import TunedText, tune_text
 from sqlnb.tuning.weights import Weights
 
@@ -72,7 +72,8 @@ def _weighed(
     fixed, columns = column_slots(found, others, named)
     free = offset_slots(sample)
     for draft, text in texts:
-        (free if draft.weight is None else fixed).append(Slot((text.feature,), query=text.evidence, centre=1.0))
+        slot = Slot((text.feature,), query=text.evidence, centre=guess(len(columns) + len(texts)), cost=COST)
+        (free if draft.weight is None else fixed).append(slot)
     users = [f for slot in (*fixed, *free, *columns) for f in slot.features if is_users(f, named)]
 
     def fitted(slots: list[Slot]) -> Weights:
@@ -94,7 +95,7 @@ def _are_independent(found: Sequence[Candidate], weights: Weights) -> bool:
     """Whether the columns say together a good part of the sum of what each says alone."""
     sample = weights.sample
     together = -sample.class_weights @ np.log(sample.shares) - weights.loss * sample.size / weights.size
-    return bool(sum(max(c.gain, 0) for c in found) < 2 * together)
+    return bool(sum(max(c.gain, 0) for c in found) < 4 * together)
 
 
 def _textbook(spec: Spec, found: Sequence[Candidate], named: Collection[str]) -> Spec:

@@ -18,8 +18,8 @@ ROUNDS, PER_ROUND, PER_COLUMN = 4, 16, 5
 MOST_PARTS, CROSS_STEMS, PART_STEMS = 44, 10, 6  # at most 64 together
 MOST_ENTRIES, MOST_MISTAKES = 16_000_000, 8000  # bound one round's work
 STRENGTH = 1.5
-WORTHWHILE = 0.01  # a round that removes less of the loss is the last
-COST = 5.0  # the log-likelihood that a cross must earn for each unit of weight
+WORTHWHILE, NEGLIGIBLE = 0.01, 0.002  # a round is the last if it removes less of the loss, or leaves less for each row
+COST = 8.0  # the log-likelihood that a cross must earn for each unit of weight
 # Among a thousand crosses some will look good by chance. One must stand out by this many standard deviations,
 # or else promise this share of the whole loss.
 SIGNIFICANT, DECISIVE = 3.5, 0.1
@@ -36,7 +36,7 @@ def add_crosses(weights: Weights, candidates: Sequence[Candidate], alpha: float 
         before = weights.loss
         weights.add([Slot((cross,), cost=COST) for cross in crosses])
         weights.fit(steps=4)
-        if before - weights.loss < WORTHWHILE * before or weights.loss < 0.002 * weights.size:
+        if before - weights.loss < WORTHWHILE * before or weights.loss < NEGLIGIBLE * weights.size:
             return
 
 

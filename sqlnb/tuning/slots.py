@@ -48,9 +48,13 @@ def column_slots(
     groups: list[tuple[Feature, ...]] = [(feature,) for feature in (*free[:MOST_COLUMNS], *smooth)]
     if weakest := tuple(free[MOST_COLUMNS:]):
         groups.append(weakest)
-    # With few rows, the weights stay near a guess: that each column partly repeats the others.
-    slots = [Slot(group, centre=1 / math.sqrt(len(groups)) / len(group), cost=COST) for group in groups]
+    slots = [Slot(group, centre=guess(len(groups)) / len(group), cost=COST) for group in groups]
     return [Slot(fixed)] * bool(fixed), slots
+
+
+def guess(features: int) -> float:
+    """The weight that few rows leave a feature near: each is taken to partly repeat the others."""
+    return min(1.0, 1.2 / math.sqrt(features))
 
 
 def shared_slot(found: Sequence[Candidate], others: Sequence[Feature]) -> Slot:

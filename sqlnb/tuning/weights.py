@@ -13,7 +13,7 @@ from sqlnb.tuning.evidence import Slot, evidence, factor
 from sqlnb.tuning.newton import Array, minimise
 from sqlnb.tuning.sample import Sample
 
-RIDGE, OFFSET_RIDGE, LOWEST_OFFSET = 6.0, 1.0, -50.0
+RIDGE, OFFSET_RIDGE, LOWEST_OFFSET = 12.0, 1.0, -50.0
 TOLL = 3e-4  # for each row, the log-likelihood that a unit of weight must earn, as every feature slows scoring
 HESSIAN_PAIRS = 4000  # about how many pairs estimate the Hessian
 
