@@ -102,6 +102,7 @@ def test_incremental_counts_read_only_new_rows_and_start_again_for_a_new_spec(du
     assert_current(model)
 
 
+@pytest.mark.engines("duckdb", "postgres")
 def test_rows_to_score_or_test_need_no_weights(db, tmp_path):
     db.table("train", weighted(60))
     db.table("fresh", mixed(30, seed=1))

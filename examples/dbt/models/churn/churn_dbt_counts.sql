@@ -1,4 +1,4 @@
--- Written by sqlnb. To change it, export again. Checksum: 87d0990f602e
+-- Written by sqlnb. To change it, export again. Checksum: 6d92845a1369
 -- How often each value of each feature occurs in each class of the training rows.
 {{ config(materialized='table') }}
 
@@ -87,9 +87,11 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
           CASE
             WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."plan"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
             THEN CASE
+              WHEN CAST(sqlnb_source."plan" AS DOUBLE) = FLOOR(CAST(sqlnb_source."plan" AS DOUBLE))
+              AND ABS(CAST(sqlnb_source."plan" AS DOUBLE)) < 1e15
+              THEN CAST(CAST(CAST(sqlnb_source."plan" AS DOUBLE) AS BIGINT) AS TEXT)
               WHEN ABS(CAST(sqlnb_source."plan" AS DOUBLE)) >= 1e-12
               AND ABS(CAST(sqlnb_source."plan" AS DOUBLE)) < 1e18
-              OR CAST(sqlnb_source."plan" AS DOUBLE) = 0
               THEN RTRIM(
                 RTRIM(
                   CAST(CAST(CAST(CAST(sqlnb_source."plan" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
@@ -101,14 +103,16 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
             END
             WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."plan"), 'TIMESTAMP[\w ]*')
             THEN CAST(CAST(sqlnb_source."plan" AS TIMESTAMP) AS TEXT)
-            ELSE CAST(sqlnb_source."plan" AS TEXT)
+            ELSE CAST(sqlnb_source."plan" AS TEXT) COLLATE C
           END AS sqlnb_c1,
           CASE
             WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."contract"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
             THEN CASE
+              WHEN CAST(sqlnb_source."contract" AS DOUBLE) = FLOOR(CAST(sqlnb_source."contract" AS DOUBLE))
+              AND ABS(CAST(sqlnb_source."contract" AS DOUBLE)) < 1e15
+              THEN CAST(CAST(CAST(sqlnb_source."contract" AS DOUBLE) AS BIGINT) AS TEXT)
               WHEN ABS(CAST(sqlnb_source."contract" AS DOUBLE)) >= 1e-12
               AND ABS(CAST(sqlnb_source."contract" AS DOUBLE)) < 1e18
-              OR CAST(sqlnb_source."contract" AS DOUBLE) = 0
               THEN RTRIM(
                 RTRIM(
                   CAST(CAST(CAST(CAST(sqlnb_source."contract" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
@@ -120,7 +124,7 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
             END
             WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."contract"), 'TIMESTAMP[\w ]*')
             THEN CAST(CAST(sqlnb_source."contract" AS TIMESTAMP) AS TEXT)
-            ELSE CAST(sqlnb_source."contract" AS TEXT)
+            ELSE CAST(sqlnb_source."contract" AS TEXT) COLLATE C
           END AS sqlnb_c2,
           CASE
             WHEN REGEXP_FULL_MATCH(
@@ -193,9 +197,11 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
           CASE
             WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
             THEN CASE
+              WHEN CAST(sqlnb_source."churned" AS DOUBLE) = FLOOR(CAST(sqlnb_source."churned" AS DOUBLE))
+              AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e15
+              THEN CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS BIGINT) AS TEXT)
               WHEN ABS(CAST(sqlnb_source."churned" AS DOUBLE)) >= 1e-12
               AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e18
-              OR CAST(sqlnb_source."churned" AS DOUBLE) = 0
               THEN RTRIM(
                 RTRIM(
                   CAST(CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
@@ -207,7 +213,7 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
             END
             WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP[\w ]*')
             THEN CAST(CAST(sqlnb_source."churned" AS TIMESTAMP) AS TEXT)
-            ELSE CAST(sqlnb_source."churned" AS TEXT)
+            ELSE CAST(sqlnb_source."churned" AS TEXT) COLLATE C
           END AS sqlnb_c6
         FROM {{ ref('customers') }} AS sqlnb_source
       ) AS sqlnb_q
@@ -224,64 +230,77 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
 ), sqlnb_pieces /* Splitting text into words is dear, so count what repeats first, and split it once */ AS (
   SELECT
     sqlnb_class,
+    sqlnb_feature,
     sqlnb_value,
-    'last_message' AS sqlnb_feature,
     CAST(COUNT(*) AS DOUBLE) AS sqlnb_amount,
     COUNT(*) AS sqlnb_rows
   FROM (
     SELECT
       sqlnb_class,
-      sqlnb_x0 AS sqlnb_value
+      sqlnb_feature,
+      sqlnb_value AS sqlnb_value
     FROM (
       SELECT
-        sqlnb_c0 AS sqlnb_x0,
-        sqlnb_c1 AS sqlnb_class
+        sqlnb_class,
+        'last_message' AS sqlnb_feature,
+        sqlnb_x0 AS sqlnb_value,
+        1 AS sqlnb_amount
       FROM (
         SELECT
-          CASE
-            WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
-            THEN CASE
-              WHEN ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) >= 1e-12
-              AND ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) < 1e18
-              OR CAST(sqlnb_source."last_message" AS DOUBLE) = 0
-              THEN RTRIM(
-                RTRIM(
-                  CAST(CAST(CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
-                  '0'
-                ),
-                '.'
-              )
-              ELSE CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT)
-            END
-            WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'TIMESTAMP[\w ]*')
-            THEN CAST(CAST(sqlnb_source."last_message" AS TIMESTAMP) AS TEXT)
-            ELSE CAST(sqlnb_source."last_message" AS TEXT)
-          END AS sqlnb_c0,
-          CASE
-            WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
-            THEN CASE
-              WHEN ABS(CAST(sqlnb_source."churned" AS DOUBLE)) >= 1e-12
-              AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e18
-              OR CAST(sqlnb_source."churned" AS DOUBLE) = 0
-              THEN RTRIM(
-                RTRIM(
-                  CAST(CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
-                  '0'
-                ),
-                '.'
-              )
-              ELSE CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT)
-            END
-            WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP[\w ]*')
-            THEN CAST(CAST(sqlnb_source."churned" AS TIMESTAMP) AS TEXT)
-            ELSE CAST(sqlnb_source."churned" AS TEXT)
-          END AS sqlnb_c1
-        FROM {{ ref('customers') }} AS sqlnb_source
+          sqlnb_c0 AS sqlnb_x0,
+          sqlnb_c1 AS sqlnb_class
+        FROM (
+          SELECT
+            CASE
+              WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
+              THEN CASE
+                WHEN CAST(sqlnb_source."last_message" AS DOUBLE) = FLOOR(CAST(sqlnb_source."last_message" AS DOUBLE))
+                AND ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) < 1e15
+                THEN CAST(CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS BIGINT) AS TEXT)
+                WHEN ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) >= 1e-12
+                AND ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) < 1e18
+                THEN RTRIM(
+                  RTRIM(
+                    CAST(CAST(CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
+                    '0'
+                  ),
+                  '.'
+                )
+                ELSE CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT)
+              END
+              WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'TIMESTAMP[\w ]*')
+              THEN CAST(CAST(sqlnb_source."last_message" AS TIMESTAMP) AS TEXT)
+              ELSE CAST(sqlnb_source."last_message" AS TEXT) COLLATE C
+            END AS sqlnb_c0,
+            CASE
+              WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
+              THEN CASE
+                WHEN CAST(sqlnb_source."churned" AS DOUBLE) = FLOOR(CAST(sqlnb_source."churned" AS DOUBLE))
+                AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e15
+                THEN CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS BIGINT) AS TEXT)
+                WHEN ABS(CAST(sqlnb_source."churned" AS DOUBLE)) >= 1e-12
+                AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e18
+                THEN RTRIM(
+                  RTRIM(
+                    CAST(CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
+                    '0'
+                  ),
+                  '.'
+                )
+                ELSE CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT)
+              END
+              WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP[\w ]*')
+              THEN CAST(CAST(sqlnb_source."churned" AS TIMESTAMP) AS TEXT)
+              ELSE CAST(sqlnb_source."churned" AS TEXT) COLLATE C
+            END AS sqlnb_c1
+          FROM {{ ref('customers') }} AS sqlnb_source
+        ) AS sqlnb_q
       ) AS sqlnb_q
     ) AS sqlnb_q
   ) AS sqlnb_q
   GROUP BY
     sqlnb_class,
+    sqlnb_feature,
     sqlnb_value
 ), sqlnb_words /* Split each document into lower-case words */ AS (
   SELECT
@@ -323,7 +342,7 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
     sqlnb_rows,
     sqlnb_feature,
     sqlnb_amount / SQRT(GREATEST(ARRAY_LENGTH(sqlnb_words), 1)) AS sqlnb_amount,
-    LIST_DISTINCT(sqlnb_words) AS sqlnb_tokens
+    sqlnb_words AS sqlnb_tokens
   FROM sqlnb_words
 ), sqlnb_tokens /* One row for each token */ AS (
   SELECT
@@ -469,9 +488,11 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
         CASE
           WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
           THEN CASE
+            WHEN CAST(sqlnb_source."last_message" AS DOUBLE) = FLOOR(CAST(sqlnb_source."last_message" AS DOUBLE))
+            AND ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) < 1e15
+            THEN CAST(CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS BIGINT) AS TEXT)
             WHEN ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) >= 1e-12
             AND ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) < 1e18
-            OR CAST(sqlnb_source."last_message" AS DOUBLE) = 0
             THEN RTRIM(
               RTRIM(
                 CAST(CAST(CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
@@ -483,14 +504,16 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
           END
           WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'TIMESTAMP[\w ]*')
           THEN CAST(CAST(sqlnb_source."last_message" AS TIMESTAMP) AS TEXT)
-          ELSE CAST(sqlnb_source."last_message" AS TEXT)
+          ELSE CAST(sqlnb_source."last_message" AS TEXT) COLLATE C
         END AS sqlnb_c4,
         CASE
           WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
           THEN CASE
+            WHEN CAST(sqlnb_source."churned" AS DOUBLE) = FLOOR(CAST(sqlnb_source."churned" AS DOUBLE))
+            AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e15
+            THEN CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS BIGINT) AS TEXT)
             WHEN ABS(CAST(sqlnb_source."churned" AS DOUBLE)) >= 1e-12
             AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e18
-            OR CAST(sqlnb_source."churned" AS DOUBLE) = 0
             THEN RTRIM(
               RTRIM(
                 CAST(CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
@@ -502,7 +525,7 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
           END
           WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP[\w ]*')
           THEN CAST(CAST(sqlnb_source."churned" AS TIMESTAMP) AS TEXT)
-          ELSE CAST(sqlnb_source."churned" AS TEXT)
+          ELSE CAST(sqlnb_source."churned" AS TEXT) COLLATE C
         END AS sqlnb_c5
       FROM {{ ref('customers') }} AS sqlnb_source
     ) AS sqlnb_q

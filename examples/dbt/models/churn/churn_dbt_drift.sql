@@ -1,4 +1,4 @@
--- Written by sqlnb. To change it, export again. Checksum: 46b2ecbb79c6
+-- Written by sqlnb. To change it, export again. Checksum: 795c5541af88
 -- How far each feature of the scored rows has moved from the training rows.
 -- depends_on: {{ ref('churn_dbt_checks') }}
 {{ config(materialized='table') }}
@@ -98,9 +98,11 @@ FROM (
             CASE
               WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."plan"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
               THEN CASE
+                WHEN CAST(sqlnb_source."plan" AS DOUBLE) = FLOOR(CAST(sqlnb_source."plan" AS DOUBLE))
+                AND ABS(CAST(sqlnb_source."plan" AS DOUBLE)) < 1e15
+                THEN CAST(CAST(CAST(sqlnb_source."plan" AS DOUBLE) AS BIGINT) AS TEXT)
                 WHEN ABS(CAST(sqlnb_source."plan" AS DOUBLE)) >= 1e-12
                 AND ABS(CAST(sqlnb_source."plan" AS DOUBLE)) < 1e18
-                OR CAST(sqlnb_source."plan" AS DOUBLE) = 0
                 THEN RTRIM(
                   RTRIM(
                     CAST(CAST(CAST(CAST(sqlnb_source."plan" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
@@ -112,14 +114,16 @@ FROM (
               END
               WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."plan"), 'TIMESTAMP[\w ]*')
               THEN CAST(CAST(sqlnb_source."plan" AS TIMESTAMP) AS TEXT)
-              ELSE CAST(sqlnb_source."plan" AS TEXT)
+              ELSE CAST(sqlnb_source."plan" AS TEXT) COLLATE C
             END AS sqlnb_c1,
             CASE
               WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."contract"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
               THEN CASE
+                WHEN CAST(sqlnb_source."contract" AS DOUBLE) = FLOOR(CAST(sqlnb_source."contract" AS DOUBLE))
+                AND ABS(CAST(sqlnb_source."contract" AS DOUBLE)) < 1e15
+                THEN CAST(CAST(CAST(sqlnb_source."contract" AS DOUBLE) AS BIGINT) AS TEXT)
                 WHEN ABS(CAST(sqlnb_source."contract" AS DOUBLE)) >= 1e-12
                 AND ABS(CAST(sqlnb_source."contract" AS DOUBLE)) < 1e18
-                OR CAST(sqlnb_source."contract" AS DOUBLE) = 0
                 THEN RTRIM(
                   RTRIM(
                     CAST(CAST(CAST(CAST(sqlnb_source."contract" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
@@ -131,7 +135,7 @@ FROM (
               END
               WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."contract"), 'TIMESTAMP[\w ]*')
               THEN CAST(CAST(sqlnb_source."contract" AS TIMESTAMP) AS TEXT)
-              ELSE CAST(sqlnb_source."contract" AS TEXT)
+              ELSE CAST(sqlnb_source."contract" AS TEXT) COLLATE C
             END AS sqlnb_c2,
             CASE
               WHEN REGEXP_FULL_MATCH(
@@ -204,9 +208,11 @@ FROM (
             CASE
               WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
               THEN CASE
+                WHEN CAST(sqlnb_source."churned" AS DOUBLE) = FLOOR(CAST(sqlnb_source."churned" AS DOUBLE))
+                AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e15
+                THEN CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS BIGINT) AS TEXT)
                 WHEN ABS(CAST(sqlnb_source."churned" AS DOUBLE)) >= 1e-12
                 AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e18
-                OR CAST(sqlnb_source."churned" AS DOUBLE) = 0
                 THEN RTRIM(
                   RTRIM(
                     CAST(CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
@@ -218,7 +224,7 @@ FROM (
               END
               WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP[\w ]*')
               THEN CAST(CAST(sqlnb_source."churned" AS TIMESTAMP) AS TEXT)
-              ELSE CAST(sqlnb_source."churned" AS TEXT)
+              ELSE CAST(sqlnb_source."churned" AS TEXT) COLLATE C
             END AS sqlnb_c6
           FROM (
             SELECT
@@ -247,76 +253,89 @@ FROM (
   ), sqlnb_pieces /* Splitting text into words is dear, so count what repeats first, and split it once */ AS (
     SELECT
       sqlnb_class,
+      sqlnb_feature,
       sqlnb_value,
-      'last_message' AS sqlnb_feature,
       CAST(COUNT(*) AS DOUBLE) AS sqlnb_amount,
       COUNT(*) AS sqlnb_rows
     FROM (
       SELECT
         sqlnb_class,
-        sqlnb_x0 AS sqlnb_value
+        sqlnb_feature,
+        sqlnb_value AS sqlnb_value
       FROM (
         SELECT
-          sqlnb_c0 AS sqlnb_x0,
-          sqlnb_c1 AS sqlnb_class
+          sqlnb_class,
+          'last_message' AS sqlnb_feature,
+          sqlnb_x0 AS sqlnb_value,
+          1 AS sqlnb_amount
         FROM (
           SELECT
-            CASE
-              WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
-              THEN CASE
-                WHEN ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) >= 1e-12
-                AND ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) < 1e18
-                OR CAST(sqlnb_source."last_message" AS DOUBLE) = 0
-                THEN RTRIM(
-                  RTRIM(
-                    CAST(CAST(CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
-                    '0'
-                  ),
-                  '.'
-                )
-                ELSE CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT)
-              END
-              WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'TIMESTAMP[\w ]*')
-              THEN CAST(CAST(sqlnb_source."last_message" AS TIMESTAMP) AS TEXT)
-              ELSE CAST(sqlnb_source."last_message" AS TEXT)
-            END AS sqlnb_c0,
-            CASE
-              WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
-              THEN CASE
-                WHEN ABS(CAST(sqlnb_source."churned" AS DOUBLE)) >= 1e-12
-                AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e18
-                OR CAST(sqlnb_source."churned" AS DOUBLE) = 0
-                THEN RTRIM(
-                  RTRIM(
-                    CAST(CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
-                    '0'
-                  ),
-                  '.'
-                )
-                ELSE CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT)
-              END
-              WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP[\w ]*')
-              THEN CAST(CAST(sqlnb_source."churned" AS TIMESTAMP) AS TEXT)
-              ELSE CAST(sqlnb_source."churned" AS TEXT)
-            END AS sqlnb_c1
+            sqlnb_c0 AS sqlnb_x0,
+            sqlnb_c1 AS sqlnb_class
           FROM (
             SELECT
-              sqlnb_source."age",
-              sqlnb_source."plan",
-              sqlnb_source."contract",
-              sqlnb_source."tenure_months",
-              sqlnb_source."monthly_fee",
-              sqlnb_source."support_calls",
-              sqlnb_source."autopay",
-              sqlnb_source."last_message",
-              CAST('all' AS TEXT) AS "churned"
-            FROM {{ ref('prospects') }} AS sqlnb_source
-          ) AS sqlnb_source
+              CASE
+                WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
+                THEN CASE
+                  WHEN CAST(sqlnb_source."last_message" AS DOUBLE) = FLOOR(CAST(sqlnb_source."last_message" AS DOUBLE))
+                  AND ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) < 1e15
+                  THEN CAST(CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS BIGINT) AS TEXT)
+                  WHEN ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) >= 1e-12
+                  AND ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) < 1e18
+                  THEN RTRIM(
+                    RTRIM(
+                      CAST(CAST(CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
+                      '0'
+                    ),
+                    '.'
+                  )
+                  ELSE CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT)
+                END
+                WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'TIMESTAMP[\w ]*')
+                THEN CAST(CAST(sqlnb_source."last_message" AS TIMESTAMP) AS TEXT)
+                ELSE CAST(sqlnb_source."last_message" AS TEXT) COLLATE C
+              END AS sqlnb_c0,
+              CASE
+                WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
+                THEN CASE
+                  WHEN CAST(sqlnb_source."churned" AS DOUBLE) = FLOOR(CAST(sqlnb_source."churned" AS DOUBLE))
+                  AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e15
+                  THEN CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS BIGINT) AS TEXT)
+                  WHEN ABS(CAST(sqlnb_source."churned" AS DOUBLE)) >= 1e-12
+                  AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e18
+                  THEN RTRIM(
+                    RTRIM(
+                      CAST(CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
+                      '0'
+                    ),
+                    '.'
+                  )
+                  ELSE CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT)
+                END
+                WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP[\w ]*')
+                THEN CAST(CAST(sqlnb_source."churned" AS TIMESTAMP) AS TEXT)
+                ELSE CAST(sqlnb_source."churned" AS TEXT) COLLATE C
+              END AS sqlnb_c1
+            FROM (
+              SELECT
+                sqlnb_source."age",
+                sqlnb_source."plan",
+                sqlnb_source."contract",
+                sqlnb_source."tenure_months",
+                sqlnb_source."monthly_fee",
+                sqlnb_source."support_calls",
+                sqlnb_source."autopay",
+                sqlnb_source."last_message",
+                CAST('all' AS TEXT) AS "churned"
+              FROM {{ ref('prospects') }} AS sqlnb_source
+            ) AS sqlnb_source
+          ) AS sqlnb_q
         ) AS sqlnb_q
       ) AS sqlnb_q
     ) AS sqlnb_q
     GROUP BY
       sqlnb_class,
+      sqlnb_feature,
       sqlnb_value
   ), sqlnb_words /* Split each document into lower-case words */ AS (
     SELECT
@@ -358,7 +377,7 @@ FROM (
       sqlnb_rows,
       sqlnb_feature,
       sqlnb_amount / SQRT(GREATEST(ARRAY_LENGTH(sqlnb_words), 1)) AS sqlnb_amount,
-      LIST_DISTINCT(sqlnb_words) AS sqlnb_tokens
+      sqlnb_words AS sqlnb_tokens
     FROM sqlnb_words
   ), sqlnb_tokens /* One row for each token */ AS (
     SELECT
@@ -504,9 +523,11 @@ FROM (
           CASE
             WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
             THEN CASE
+              WHEN CAST(sqlnb_source."last_message" AS DOUBLE) = FLOOR(CAST(sqlnb_source."last_message" AS DOUBLE))
+              AND ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) < 1e15
+              THEN CAST(CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS BIGINT) AS TEXT)
               WHEN ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) >= 1e-12
               AND ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) < 1e18
-              OR CAST(sqlnb_source."last_message" AS DOUBLE) = 0
               THEN RTRIM(
                 RTRIM(
                   CAST(CAST(CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
@@ -518,14 +539,16 @@ FROM (
             END
             WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'TIMESTAMP[\w ]*')
             THEN CAST(CAST(sqlnb_source."last_message" AS TIMESTAMP) AS TEXT)
-            ELSE CAST(sqlnb_source."last_message" AS TEXT)
+            ELSE CAST(sqlnb_source."last_message" AS TEXT) COLLATE C
           END AS sqlnb_c4,
           CASE
             WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
             THEN CASE
+              WHEN CAST(sqlnb_source."churned" AS DOUBLE) = FLOOR(CAST(sqlnb_source."churned" AS DOUBLE))
+              AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e15
+              THEN CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS BIGINT) AS TEXT)
               WHEN ABS(CAST(sqlnb_source."churned" AS DOUBLE)) >= 1e-12
               AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e18
-              OR CAST(sqlnb_source."churned" AS DOUBLE) = 0
               THEN RTRIM(
                 RTRIM(
                   CAST(CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
@@ -537,7 +560,7 @@ FROM (
             END
             WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP[\w ]*')
             THEN CAST(CAST(sqlnb_source."churned" AS TIMESTAMP) AS TEXT)
-            ELSE CAST(sqlnb_source."churned" AS TEXT)
+            ELSE CAST(sqlnb_source."churned" AS TEXT) COLLATE C
           END AS sqlnb_c5
         FROM (
           SELECT
@@ -672,7 +695,8 @@ FROM (
       n AS old_n,
       n_rows AS old_rows,
       0 AS new_n,
-      0 AS new_rows
+      0 AS new_rows,
+      CASE WHEN n > 0.500001 * SUM(n) OVER (PARTITION BY feature, value) THEN class END AS leaning
     FROM {{ ref('churn_dbt_counts') }}
     WHERE
       NOT class IS NULL
@@ -683,7 +707,8 @@ FROM (
       0,
       0,
       n,
-      n_rows
+      n_rows,
+      NULL
     FROM sqlnb_new_counts
   ), sqlnb_compared AS (
     SELECT
@@ -694,6 +719,7 @@ FROM (
         THEN 'items'
         ELSE 'rows'
       END AS aspect,
+      MAX(leaning) AS leaning,
       SUM(old_n) AS old_n,
       SUM(old_rows) AS old_rows,
       SUM(new_n) AS new_n,
@@ -709,13 +735,22 @@ FROM (
       feature,
       aspect,
       SUM(old_n) AS old_n,
-      SUM(old_rows) AS old_rows,
       SUM(new_n) AS new_n,
-      SUM(new_rows) AS new_rows
+      CAST(SUM(old_rows) AS DOUBLE) AS old_rows,
+      CAST(SUM(new_rows) AS DOUBLE) AS new_rows
     FROM sqlnb_compared
     GROUP BY
       feature,
       aspect
+  ), sqlnb_batches AS (
+    SELECT
+      old_n,
+      old_rows,
+      NULLIF(new_n, 0) AS new_n,
+      NULLIF(new_rows, 0) AS new_rows
+    FROM sqlnb_aspect_sums
+    WHERE
+      feature = 'churned'
   ), sqlnb_aspect_totals AS (
     SELECT
       f.feature,
@@ -727,16 +762,14 @@ FROM (
       t.new_n AS new_all,
       CASE
         WHEN f.width > 0
-        THEN 1 - COALESCE(s.old_rows, 0) / CAST(t.old_rows * f.width AS DOUBLE)
+        THEN 1 - COALESCE(s.old_rows, 0) / t.old_rows / f.width
         WHEN s.old_rows = t.old_rows
         THEN 0
         ELSE 1 - COALESCE(s.old_n, 0) / t.old_n
       END AS old_missing,
       CASE
-        WHEN t.new_rows = 0
-        THEN NULL
         WHEN f.width > 0
-        THEN 1 - COALESCE(s.new_rows, 0) / CAST(t.new_rows * f.width AS DOUBLE)
+        THEN 1 - COALESCE(s.new_rows, 0) / t.new_rows / f.width
         WHEN s.new_rows = t.new_rows
         THEN 0
         ELSE 1 - COALESCE(s.new_n, 0) / t.new_n
@@ -746,21 +779,16 @@ FROM (
         THEN SQRT(s.old_rows / t.old_rows)
         ELSE 1
       END AS old_size,
-      NULLIF(GREATEST(t.new_n, t.new_rows), 0) * CASE
+      GREATEST(t.new_n, t.new_rows) * CASE
         WHEN f.aspect = 'items' AND f.width = 0
-        THEN SQRT(s.new_rows / NULLIF(t.new_rows, 0))
+        THEN SQRT(s.new_rows / t.new_rows)
         ELSE 1
       END AS new_size
     FROM sqlnb_aspects AS f
     LEFT JOIN sqlnb_aspect_sums AS s
-      ON s.feature = f.feature AND s.aspect = f.aspect
-    CROSS JOIN (
-      SELECT
-        *
-      FROM sqlnb_aspect_sums
-      WHERE
-        feature = 'churned'
-    ) AS t
+      ON s.feature = f.feature
+      AND s.aspect = CASE WHEN f.width > 0 THEN 'items' ELSE f.aspect END
+    CROSS JOIN sqlnb_batches AS t
   ), sqlnb_shares AS (
     SELECT
       c.feature,
@@ -774,27 +802,53 @@ FROM (
         WHEN GREATEST(c.old_n, c.old_rows) >= 5
         AND c.old_n * GREATEST(LEAST(t.old_size, COALESCE(t.new_size, 0)) / 10, 20) >= t.old_n
         THEN '=' || c.value
+        WHEN c.aspect = 'items' AND c.old_rows >= 5 AND NOT c.leaning IS NULL
+        THEN '>' || c.leaning
         ELSE SUBSTRING(MD5(c.value), 1, 1)
       END AS bucket
     FROM sqlnb_compared AS c
     JOIN sqlnb_aspect_totals AS t
       ON t.feature = c.feature AND t.aspect = c.aspect
-  ), sqlnb_bucketed AS (
-    SELECT
-      feature,
-      aspect,
-      CASE WHEN old_rows = 1 AND bucket NOT LIKE '=%' THEN 'unseen' ELSE bucket END AS bucket,
-      old_share,
-      0 AS new_share
-    FROM sqlnb_shares
-    UNION ALL
+  ), sqlnb_singles AS (
     SELECT
       feature,
       aspect,
       bucket,
-      0,
-      new_share
+      SUM(old_share) AS old_share,
+      SUM(new_share) AS new_share,
+      SUM(CASE WHEN old_rows = 1 AND bucket NOT LIKE '=%' THEN old_share ELSE 0 END) AS once
     FROM sqlnb_shares
+    GROUP BY
+      feature,
+      aspect,
+      bucket
+  ), sqlnb_expected AS (
+    SELECT
+      *,
+      once * LEAST(
+        COALESCE(
+          SUM(CASE WHEN bucket = 'unseen' THEN new_share END) OVER (PARTITION BY feature, aspect) / NULLIF(SUM(once) OVER (PARTITION BY feature, aspect), 0),
+          0
+        ),
+        1
+      ) AS expected
+    FROM sqlnb_singles
+  ), sqlnb_bucketed AS (
+    SELECT
+      feature,
+      aspect,
+      bucket,
+      old_share - expected AS old_share,
+      new_share
+    FROM sqlnb_expected
+    UNION ALL
+    SELECT
+      feature,
+      aspect,
+      'unseen',
+      expected,
+      0
+    FROM sqlnb_expected
     UNION ALL
     SELECT
       feature,
@@ -805,6 +859,16 @@ FROM (
     FROM sqlnb_aspect_totals
     WHERE
       aspect = 'rows'
+    UNION ALL
+    SELECT
+      feature,
+      aspect,
+      'present',
+      1 - old_missing,
+      1 - new_missing
+    FROM sqlnb_aspect_totals
+    WHERE
+      aspect = 'rows' AND width > 0
   ), sqlnb_buckets AS (
     SELECT
       feature,
@@ -849,6 +913,636 @@ FROM (
     GROUP BY
       feature,
       aspect
+  ), sqlnb_spans /* The range of each Gaussian feature's new numbers */ AS (
+    SELECT
+      UNNEST(['age', 'tenure_months (2)', 'monthly_fee (2)', 'support_calls (2)']) AS feature,
+      UNNEST(CAST(spans AS DOUBLE[])) AS span
+    FROM (
+      SELECT
+        [
+          MAX(
+            CASE
+              WHEN ABS(
+                CASE
+                  WHEN REGEXP_FULL_MATCH(
+                    TYPEOF(sqlnb_source."age"),
+                    'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                  )
+                  THEN CAST(sqlnb_source."age" AS DOUBLE)
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."age"), 'BOOLEAN')
+                  THEN CAST(CAST(sqlnb_source."age" AS INT) AS DOUBLE)
+                  ELSE CASE
+                    WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') IS NULL
+                    AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS DOUBLE) IS NULL
+                    THEN CAST(ERROR(
+                      'Column ''age'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                    ) AS DOUBLE)
+                    ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS DOUBLE)
+                  END
+                END
+              ) < CAST(1e+100 AS DOUBLE)
+              THEN CASE
+                WHEN REGEXP_FULL_MATCH(
+                  TYPEOF(sqlnb_source."age"),
+                  'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                )
+                THEN CAST(sqlnb_source."age" AS DOUBLE)
+                WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."age"), 'BOOLEAN')
+                THEN CAST(CAST(sqlnb_source."age" AS INT) AS DOUBLE)
+                ELSE CASE
+                  WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') IS NULL
+                  AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS DOUBLE) IS NULL
+                  THEN CAST(ERROR(
+                    'Column ''age'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                  ) AS DOUBLE)
+                  ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS DOUBLE)
+                END
+              END
+              WHEN ABS(
+                CASE
+                  WHEN REGEXP_FULL_MATCH(
+                    TYPEOF(sqlnb_source."age"),
+                    'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                  )
+                  THEN CAST(sqlnb_source."age" AS DOUBLE)
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."age"), 'BOOLEAN')
+                  THEN CAST(CAST(sqlnb_source."age" AS INT) AS DOUBLE)
+                  ELSE CASE
+                    WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') IS NULL
+                    AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS DOUBLE) IS NULL
+                    THEN CAST(ERROR(
+                      'Column ''age'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                    ) AS DOUBLE)
+                    ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS DOUBLE)
+                  END
+                END
+              ) <= 1.7976931348623157e308
+              THEN SIGN(
+                CASE
+                  WHEN REGEXP_FULL_MATCH(
+                    TYPEOF(sqlnb_source."age"),
+                    'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                  )
+                  THEN CAST(sqlnb_source."age" AS DOUBLE)
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."age"), 'BOOLEAN')
+                  THEN CAST(CAST(sqlnb_source."age" AS INT) AS DOUBLE)
+                  ELSE CASE
+                    WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') IS NULL
+                    AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS DOUBLE) IS NULL
+                    THEN CAST(ERROR(
+                      'Column ''age'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                    ) AS DOUBLE)
+                    ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS DOUBLE)
+                  END
+                END
+              ) * CAST(1e+100 AS DOUBLE)
+            END
+          ) - MIN(
+            CASE
+              WHEN ABS(
+                CASE
+                  WHEN REGEXP_FULL_MATCH(
+                    TYPEOF(sqlnb_source."age"),
+                    'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                  )
+                  THEN CAST(sqlnb_source."age" AS DOUBLE)
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."age"), 'BOOLEAN')
+                  THEN CAST(CAST(sqlnb_source."age" AS INT) AS DOUBLE)
+                  ELSE CASE
+                    WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') IS NULL
+                    AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS DOUBLE) IS NULL
+                    THEN CAST(ERROR(
+                      'Column ''age'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                    ) AS DOUBLE)
+                    ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS DOUBLE)
+                  END
+                END
+              ) < CAST(1e+100 AS DOUBLE)
+              THEN CASE
+                WHEN REGEXP_FULL_MATCH(
+                  TYPEOF(sqlnb_source."age"),
+                  'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                )
+                THEN CAST(sqlnb_source."age" AS DOUBLE)
+                WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."age"), 'BOOLEAN')
+                THEN CAST(CAST(sqlnb_source."age" AS INT) AS DOUBLE)
+                ELSE CASE
+                  WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') IS NULL
+                  AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS DOUBLE) IS NULL
+                  THEN CAST(ERROR(
+                    'Column ''age'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                  ) AS DOUBLE)
+                  ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS DOUBLE)
+                END
+              END
+              WHEN ABS(
+                CASE
+                  WHEN REGEXP_FULL_MATCH(
+                    TYPEOF(sqlnb_source."age"),
+                    'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                  )
+                  THEN CAST(sqlnb_source."age" AS DOUBLE)
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."age"), 'BOOLEAN')
+                  THEN CAST(CAST(sqlnb_source."age" AS INT) AS DOUBLE)
+                  ELSE CASE
+                    WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') IS NULL
+                    AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS DOUBLE) IS NULL
+                    THEN CAST(ERROR(
+                      'Column ''age'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                    ) AS DOUBLE)
+                    ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS DOUBLE)
+                  END
+                END
+              ) <= 1.7976931348623157e308
+              THEN SIGN(
+                CASE
+                  WHEN REGEXP_FULL_MATCH(
+                    TYPEOF(sqlnb_source."age"),
+                    'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                  )
+                  THEN CAST(sqlnb_source."age" AS DOUBLE)
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."age"), 'BOOLEAN')
+                  THEN CAST(CAST(sqlnb_source."age" AS INT) AS DOUBLE)
+                  ELSE CASE
+                    WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') IS NULL
+                    AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS DOUBLE) IS NULL
+                    THEN CAST(ERROR(
+                      'Column ''age'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                    ) AS DOUBLE)
+                    ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS DOUBLE)
+                  END
+                END
+              ) * CAST(1e+100 AS DOUBLE)
+            END
+          ),
+          MAX(
+            CASE
+              WHEN ABS(
+                CASE
+                  WHEN REGEXP_FULL_MATCH(
+                    TYPEOF(sqlnb_source."tenure_months"),
+                    'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                  )
+                  THEN CAST(sqlnb_source."tenure_months" AS DOUBLE)
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."tenure_months"), 'BOOLEAN')
+                  THEN CAST(CAST(sqlnb_source."tenure_months" AS INT) AS DOUBLE)
+                  ELSE CASE
+                    WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') IS NULL
+                    AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS DOUBLE) IS NULL
+                    THEN CAST(ERROR(
+                      'Column ''tenure_months'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                    ) AS DOUBLE)
+                    ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS DOUBLE)
+                  END
+                END
+              ) < CAST(1e+100 AS DOUBLE)
+              THEN CASE
+                WHEN REGEXP_FULL_MATCH(
+                  TYPEOF(sqlnb_source."tenure_months"),
+                  'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                )
+                THEN CAST(sqlnb_source."tenure_months" AS DOUBLE)
+                WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."tenure_months"), 'BOOLEAN')
+                THEN CAST(CAST(sqlnb_source."tenure_months" AS INT) AS DOUBLE)
+                ELSE CASE
+                  WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') IS NULL
+                  AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS DOUBLE) IS NULL
+                  THEN CAST(ERROR(
+                    'Column ''tenure_months'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                  ) AS DOUBLE)
+                  ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS DOUBLE)
+                END
+              END
+              WHEN ABS(
+                CASE
+                  WHEN REGEXP_FULL_MATCH(
+                    TYPEOF(sqlnb_source."tenure_months"),
+                    'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                  )
+                  THEN CAST(sqlnb_source."tenure_months" AS DOUBLE)
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."tenure_months"), 'BOOLEAN')
+                  THEN CAST(CAST(sqlnb_source."tenure_months" AS INT) AS DOUBLE)
+                  ELSE CASE
+                    WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') IS NULL
+                    AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS DOUBLE) IS NULL
+                    THEN CAST(ERROR(
+                      'Column ''tenure_months'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                    ) AS DOUBLE)
+                    ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS DOUBLE)
+                  END
+                END
+              ) <= 1.7976931348623157e308
+              THEN SIGN(
+                CASE
+                  WHEN REGEXP_FULL_MATCH(
+                    TYPEOF(sqlnb_source."tenure_months"),
+                    'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                  )
+                  THEN CAST(sqlnb_source."tenure_months" AS DOUBLE)
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."tenure_months"), 'BOOLEAN')
+                  THEN CAST(CAST(sqlnb_source."tenure_months" AS INT) AS DOUBLE)
+                  ELSE CASE
+                    WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') IS NULL
+                    AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS DOUBLE) IS NULL
+                    THEN CAST(ERROR(
+                      'Column ''tenure_months'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                    ) AS DOUBLE)
+                    ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS DOUBLE)
+                  END
+                END
+              ) * CAST(1e+100 AS DOUBLE)
+            END
+          ) - MIN(
+            CASE
+              WHEN ABS(
+                CASE
+                  WHEN REGEXP_FULL_MATCH(
+                    TYPEOF(sqlnb_source."tenure_months"),
+                    'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                  )
+                  THEN CAST(sqlnb_source."tenure_months" AS DOUBLE)
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."tenure_months"), 'BOOLEAN')
+                  THEN CAST(CAST(sqlnb_source."tenure_months" AS INT) AS DOUBLE)
+                  ELSE CASE
+                    WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') IS NULL
+                    AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS DOUBLE) IS NULL
+                    THEN CAST(ERROR(
+                      'Column ''tenure_months'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                    ) AS DOUBLE)
+                    ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS DOUBLE)
+                  END
+                END
+              ) < CAST(1e+100 AS DOUBLE)
+              THEN CASE
+                WHEN REGEXP_FULL_MATCH(
+                  TYPEOF(sqlnb_source."tenure_months"),
+                  'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                )
+                THEN CAST(sqlnb_source."tenure_months" AS DOUBLE)
+                WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."tenure_months"), 'BOOLEAN')
+                THEN CAST(CAST(sqlnb_source."tenure_months" AS INT) AS DOUBLE)
+                ELSE CASE
+                  WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') IS NULL
+                  AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS DOUBLE) IS NULL
+                  THEN CAST(ERROR(
+                    'Column ''tenure_months'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                  ) AS DOUBLE)
+                  ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS DOUBLE)
+                END
+              END
+              WHEN ABS(
+                CASE
+                  WHEN REGEXP_FULL_MATCH(
+                    TYPEOF(sqlnb_source."tenure_months"),
+                    'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                  )
+                  THEN CAST(sqlnb_source."tenure_months" AS DOUBLE)
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."tenure_months"), 'BOOLEAN')
+                  THEN CAST(CAST(sqlnb_source."tenure_months" AS INT) AS DOUBLE)
+                  ELSE CASE
+                    WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') IS NULL
+                    AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS DOUBLE) IS NULL
+                    THEN CAST(ERROR(
+                      'Column ''tenure_months'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                    ) AS DOUBLE)
+                    ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS DOUBLE)
+                  END
+                END
+              ) <= 1.7976931348623157e308
+              THEN SIGN(
+                CASE
+                  WHEN REGEXP_FULL_MATCH(
+                    TYPEOF(sqlnb_source."tenure_months"),
+                    'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                  )
+                  THEN CAST(sqlnb_source."tenure_months" AS DOUBLE)
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."tenure_months"), 'BOOLEAN')
+                  THEN CAST(CAST(sqlnb_source."tenure_months" AS INT) AS DOUBLE)
+                  ELSE CASE
+                    WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') IS NULL
+                    AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS DOUBLE) IS NULL
+                    THEN CAST(ERROR(
+                      'Column ''tenure_months'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                    ) AS DOUBLE)
+                    ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS DOUBLE)
+                  END
+                END
+              ) * CAST(1e+100 AS DOUBLE)
+            END
+          ),
+          MAX(
+            CASE
+              WHEN ABS(
+                CASE
+                  WHEN REGEXP_FULL_MATCH(
+                    TYPEOF(sqlnb_source."monthly_fee"),
+                    'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                  )
+                  THEN CAST(sqlnb_source."monthly_fee" AS DOUBLE)
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."monthly_fee"), 'BOOLEAN')
+                  THEN CAST(CAST(sqlnb_source."monthly_fee" AS INT) AS DOUBLE)
+                  ELSE CASE
+                    WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') IS NULL
+                    AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS DOUBLE) IS NULL
+                    THEN CAST(ERROR(
+                      'Column ''monthly_fee'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                    ) AS DOUBLE)
+                    ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS DOUBLE)
+                  END
+                END
+              ) < CAST(1e+100 AS DOUBLE)
+              THEN CASE
+                WHEN REGEXP_FULL_MATCH(
+                  TYPEOF(sqlnb_source."monthly_fee"),
+                  'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                )
+                THEN CAST(sqlnb_source."monthly_fee" AS DOUBLE)
+                WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."monthly_fee"), 'BOOLEAN')
+                THEN CAST(CAST(sqlnb_source."monthly_fee" AS INT) AS DOUBLE)
+                ELSE CASE
+                  WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') IS NULL
+                  AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS DOUBLE) IS NULL
+                  THEN CAST(ERROR(
+                    'Column ''monthly_fee'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                  ) AS DOUBLE)
+                  ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS DOUBLE)
+                END
+              END
+              WHEN ABS(
+                CASE
+                  WHEN REGEXP_FULL_MATCH(
+                    TYPEOF(sqlnb_source."monthly_fee"),
+                    'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                  )
+                  THEN CAST(sqlnb_source."monthly_fee" AS DOUBLE)
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."monthly_fee"), 'BOOLEAN')
+                  THEN CAST(CAST(sqlnb_source."monthly_fee" AS INT) AS DOUBLE)
+                  ELSE CASE
+                    WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') IS NULL
+                    AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS DOUBLE) IS NULL
+                    THEN CAST(ERROR(
+                      'Column ''monthly_fee'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                    ) AS DOUBLE)
+                    ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS DOUBLE)
+                  END
+                END
+              ) <= 1.7976931348623157e308
+              THEN SIGN(
+                CASE
+                  WHEN REGEXP_FULL_MATCH(
+                    TYPEOF(sqlnb_source."monthly_fee"),
+                    'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                  )
+                  THEN CAST(sqlnb_source."monthly_fee" AS DOUBLE)
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."monthly_fee"), 'BOOLEAN')
+                  THEN CAST(CAST(sqlnb_source."monthly_fee" AS INT) AS DOUBLE)
+                  ELSE CASE
+                    WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') IS NULL
+                    AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS DOUBLE) IS NULL
+                    THEN CAST(ERROR(
+                      'Column ''monthly_fee'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                    ) AS DOUBLE)
+                    ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS DOUBLE)
+                  END
+                END
+              ) * CAST(1e+100 AS DOUBLE)
+            END
+          ) - MIN(
+            CASE
+              WHEN ABS(
+                CASE
+                  WHEN REGEXP_FULL_MATCH(
+                    TYPEOF(sqlnb_source."monthly_fee"),
+                    'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                  )
+                  THEN CAST(sqlnb_source."monthly_fee" AS DOUBLE)
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."monthly_fee"), 'BOOLEAN')
+                  THEN CAST(CAST(sqlnb_source."monthly_fee" AS INT) AS DOUBLE)
+                  ELSE CASE
+                    WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') IS NULL
+                    AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS DOUBLE) IS NULL
+                    THEN CAST(ERROR(
+                      'Column ''monthly_fee'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                    ) AS DOUBLE)
+                    ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS DOUBLE)
+                  END
+                END
+              ) < CAST(1e+100 AS DOUBLE)
+              THEN CASE
+                WHEN REGEXP_FULL_MATCH(
+                  TYPEOF(sqlnb_source."monthly_fee"),
+                  'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                )
+                THEN CAST(sqlnb_source."monthly_fee" AS DOUBLE)
+                WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."monthly_fee"), 'BOOLEAN')
+                THEN CAST(CAST(sqlnb_source."monthly_fee" AS INT) AS DOUBLE)
+                ELSE CASE
+                  WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') IS NULL
+                  AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS DOUBLE) IS NULL
+                  THEN CAST(ERROR(
+                    'Column ''monthly_fee'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                  ) AS DOUBLE)
+                  ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS DOUBLE)
+                END
+              END
+              WHEN ABS(
+                CASE
+                  WHEN REGEXP_FULL_MATCH(
+                    TYPEOF(sqlnb_source."monthly_fee"),
+                    'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                  )
+                  THEN CAST(sqlnb_source."monthly_fee" AS DOUBLE)
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."monthly_fee"), 'BOOLEAN')
+                  THEN CAST(CAST(sqlnb_source."monthly_fee" AS INT) AS DOUBLE)
+                  ELSE CASE
+                    WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') IS NULL
+                    AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS DOUBLE) IS NULL
+                    THEN CAST(ERROR(
+                      'Column ''monthly_fee'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                    ) AS DOUBLE)
+                    ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS DOUBLE)
+                  END
+                END
+              ) <= 1.7976931348623157e308
+              THEN SIGN(
+                CASE
+                  WHEN REGEXP_FULL_MATCH(
+                    TYPEOF(sqlnb_source."monthly_fee"),
+                    'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                  )
+                  THEN CAST(sqlnb_source."monthly_fee" AS DOUBLE)
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."monthly_fee"), 'BOOLEAN')
+                  THEN CAST(CAST(sqlnb_source."monthly_fee" AS INT) AS DOUBLE)
+                  ELSE CASE
+                    WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') IS NULL
+                    AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS DOUBLE) IS NULL
+                    THEN CAST(ERROR(
+                      'Column ''monthly_fee'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                    ) AS DOUBLE)
+                    ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS DOUBLE)
+                  END
+                END
+              ) * CAST(1e+100 AS DOUBLE)
+            END
+          ),
+          MAX(
+            CASE
+              WHEN ABS(
+                CASE
+                  WHEN REGEXP_FULL_MATCH(
+                    TYPEOF(sqlnb_source."support_calls"),
+                    'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                  )
+                  THEN CAST(sqlnb_source."support_calls" AS DOUBLE)
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."support_calls"), 'BOOLEAN')
+                  THEN CAST(CAST(sqlnb_source."support_calls" AS INT) AS DOUBLE)
+                  ELSE CASE
+                    WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') IS NULL
+                    AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE) IS NULL
+                    THEN CAST(ERROR(
+                      'Column ''support_calls'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                    ) AS DOUBLE)
+                    ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE)
+                  END
+                END
+              ) < CAST(1e+100 AS DOUBLE)
+              THEN CASE
+                WHEN REGEXP_FULL_MATCH(
+                  TYPEOF(sqlnb_source."support_calls"),
+                  'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                )
+                THEN CAST(sqlnb_source."support_calls" AS DOUBLE)
+                WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."support_calls"), 'BOOLEAN')
+                THEN CAST(CAST(sqlnb_source."support_calls" AS INT) AS DOUBLE)
+                ELSE CASE
+                  WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') IS NULL
+                  AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE) IS NULL
+                  THEN CAST(ERROR(
+                    'Column ''support_calls'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                  ) AS DOUBLE)
+                  ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE)
+                END
+              END
+              WHEN ABS(
+                CASE
+                  WHEN REGEXP_FULL_MATCH(
+                    TYPEOF(sqlnb_source."support_calls"),
+                    'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                  )
+                  THEN CAST(sqlnb_source."support_calls" AS DOUBLE)
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."support_calls"), 'BOOLEAN')
+                  THEN CAST(CAST(sqlnb_source."support_calls" AS INT) AS DOUBLE)
+                  ELSE CASE
+                    WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') IS NULL
+                    AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE) IS NULL
+                    THEN CAST(ERROR(
+                      'Column ''support_calls'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                    ) AS DOUBLE)
+                    ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE)
+                  END
+                END
+              ) <= 1.7976931348623157e308
+              THEN SIGN(
+                CASE
+                  WHEN REGEXP_FULL_MATCH(
+                    TYPEOF(sqlnb_source."support_calls"),
+                    'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                  )
+                  THEN CAST(sqlnb_source."support_calls" AS DOUBLE)
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."support_calls"), 'BOOLEAN')
+                  THEN CAST(CAST(sqlnb_source."support_calls" AS INT) AS DOUBLE)
+                  ELSE CASE
+                    WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') IS NULL
+                    AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE) IS NULL
+                    THEN CAST(ERROR(
+                      'Column ''support_calls'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                    ) AS DOUBLE)
+                    ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE)
+                  END
+                END
+              ) * CAST(1e+100 AS DOUBLE)
+            END
+          ) - MIN(
+            CASE
+              WHEN ABS(
+                CASE
+                  WHEN REGEXP_FULL_MATCH(
+                    TYPEOF(sqlnb_source."support_calls"),
+                    'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                  )
+                  THEN CAST(sqlnb_source."support_calls" AS DOUBLE)
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."support_calls"), 'BOOLEAN')
+                  THEN CAST(CAST(sqlnb_source."support_calls" AS INT) AS DOUBLE)
+                  ELSE CASE
+                    WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') IS NULL
+                    AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE) IS NULL
+                    THEN CAST(ERROR(
+                      'Column ''support_calls'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                    ) AS DOUBLE)
+                    ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE)
+                  END
+                END
+              ) < CAST(1e+100 AS DOUBLE)
+              THEN CASE
+                WHEN REGEXP_FULL_MATCH(
+                  TYPEOF(sqlnb_source."support_calls"),
+                  'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                )
+                THEN CAST(sqlnb_source."support_calls" AS DOUBLE)
+                WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."support_calls"), 'BOOLEAN')
+                THEN CAST(CAST(sqlnb_source."support_calls" AS INT) AS DOUBLE)
+                ELSE CASE
+                  WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') IS NULL
+                  AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE) IS NULL
+                  THEN CAST(ERROR(
+                    'Column ''support_calls'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                  ) AS DOUBLE)
+                  ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE)
+                END
+              END
+              WHEN ABS(
+                CASE
+                  WHEN REGEXP_FULL_MATCH(
+                    TYPEOF(sqlnb_source."support_calls"),
+                    'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                  )
+                  THEN CAST(sqlnb_source."support_calls" AS DOUBLE)
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."support_calls"), 'BOOLEAN')
+                  THEN CAST(CAST(sqlnb_source."support_calls" AS INT) AS DOUBLE)
+                  ELSE CASE
+                    WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') IS NULL
+                    AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE) IS NULL
+                    THEN CAST(ERROR(
+                      'Column ''support_calls'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                    ) AS DOUBLE)
+                    ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE)
+                  END
+                END
+              ) <= 1.7976931348623157e308
+              THEN SIGN(
+                CASE
+                  WHEN REGEXP_FULL_MATCH(
+                    TYPEOF(sqlnb_source."support_calls"),
+                    'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
+                  )
+                  THEN CAST(sqlnb_source."support_calls" AS DOUBLE)
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."support_calls"), 'BOOLEAN')
+                  THEN CAST(CAST(sqlnb_source."support_calls" AS INT) AS DOUBLE)
+                  ELSE CASE
+                    WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') IS NULL
+                    AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE) IS NULL
+                    THEN CAST(ERROR(
+                      'Column ''support_calls'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                    ) AS DOUBLE)
+                    ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE)
+                  END
+                END
+              ) * CAST(1e+100 AS DOUBLE)
+            END
+          )
+        ] AS spans
+      FROM {{ ref('prospects') }} AS sqlnb_source
+    ) AS sqlnb_q
   ), sqlnb_old_means AS (
     SELECT
       feature,
@@ -875,10 +1569,13 @@ FROM (
       1 / o.size + 1 / GREATEST(c.n, c.n_rows) AS noise,
       ABS(c.mean - o.mean) AS gap,
       GREATEST(SQRT(o.variance), 1e-9 * ABS(o.mean), 1e-45) AS old_spread,
-      GREATEST(SQRT(c.variance), 1e-9 * ABS(o.mean), 1e-45) AS new_spread
+      GREATEST(SQRT(c.variance), 1e-9 * ABS(o.mean), 1e-45) AS new_spread,
+      s.span
     FROM sqlnb_old_moments AS o
     JOIN sqlnb_new_counts AS c
       ON c.feature = o.feature
+    JOIN sqlnb_spans AS s
+      ON s.feature = o.feature
   ), sqlnb_moment_indexes AS (
     SELECT
       feature,
@@ -890,9 +1587,11 @@ FROM (
     SELECT
       feature,
       2 * POWER(LEAST(ABS(LN(new_spread / old_spread)), 1.25), 2),
-      300 * noise,
+      GREATEST(15 * POWER(LEAST(span / new_spread, 1e6), 2), 200) * noise,
       0
     FROM sqlnb_shifts
+    WHERE
+      span > 0
   ), sqlnb_index_parts AS (
     SELECT
       *
@@ -930,9 +1629,9 @@ FROM (
   LEFT JOIN sqlnb_indexes AS i
     ON i.feature = t.feature
   WHERE
-    t.aspect = 'rows' OR t.width > 0
+    t.aspect = 'rows'
   ORDER BY
     i.stability_index DESC,
     i.raw_index DESC,
-    t.feature
+    t.feature ASC
 ) AS sqlnb_q

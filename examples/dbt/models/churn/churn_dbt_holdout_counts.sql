@@ -1,4 +1,4 @@
--- Written by sqlnb. To change it, export again. Checksum: 94c1b0e25aaf
+-- Written by sqlnb. To change it, export again. Checksum: c5d651f32282
 -- The counts with those of the holdout rows subtracted.
 -- depends_on: {{ ref('churn_dbt_checks') }}
 {{ config(materialized='table') }}
@@ -110,9 +110,11 @@ WITH sqlnb_sides AS (
               CASE
                 WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."plan"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
                 THEN CASE
+                  WHEN CAST(sqlnb_source."plan" AS DOUBLE) = FLOOR(CAST(sqlnb_source."plan" AS DOUBLE))
+                  AND ABS(CAST(sqlnb_source."plan" AS DOUBLE)) < 1e15
+                  THEN CAST(CAST(CAST(sqlnb_source."plan" AS DOUBLE) AS BIGINT) AS TEXT)
                   WHEN ABS(CAST(sqlnb_source."plan" AS DOUBLE)) >= 1e-12
                   AND ABS(CAST(sqlnb_source."plan" AS DOUBLE)) < 1e18
-                  OR CAST(sqlnb_source."plan" AS DOUBLE) = 0
                   THEN RTRIM(
                     RTRIM(
                       CAST(CAST(CAST(CAST(sqlnb_source."plan" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
@@ -124,14 +126,16 @@ WITH sqlnb_sides AS (
                 END
                 WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."plan"), 'TIMESTAMP[\w ]*')
                 THEN CAST(CAST(sqlnb_source."plan" AS TIMESTAMP) AS TEXT)
-                ELSE CAST(sqlnb_source."plan" AS TEXT)
+                ELSE CAST(sqlnb_source."plan" AS TEXT) COLLATE C
               END AS sqlnb_c1,
               CASE
                 WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."contract"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
                 THEN CASE
+                  WHEN CAST(sqlnb_source."contract" AS DOUBLE) = FLOOR(CAST(sqlnb_source."contract" AS DOUBLE))
+                  AND ABS(CAST(sqlnb_source."contract" AS DOUBLE)) < 1e15
+                  THEN CAST(CAST(CAST(sqlnb_source."contract" AS DOUBLE) AS BIGINT) AS TEXT)
                   WHEN ABS(CAST(sqlnb_source."contract" AS DOUBLE)) >= 1e-12
                   AND ABS(CAST(sqlnb_source."contract" AS DOUBLE)) < 1e18
-                  OR CAST(sqlnb_source."contract" AS DOUBLE) = 0
                   THEN RTRIM(
                     RTRIM(
                       CAST(CAST(CAST(CAST(sqlnb_source."contract" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
@@ -143,7 +147,7 @@ WITH sqlnb_sides AS (
                 END
                 WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."contract"), 'TIMESTAMP[\w ]*')
                 THEN CAST(CAST(sqlnb_source."contract" AS TIMESTAMP) AS TEXT)
-                ELSE CAST(sqlnb_source."contract" AS TEXT)
+                ELSE CAST(sqlnb_source."contract" AS TEXT) COLLATE C
               END AS sqlnb_c2,
               CASE
                 WHEN REGEXP_FULL_MATCH(
@@ -216,9 +220,11 @@ WITH sqlnb_sides AS (
               CASE
                 WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
                 THEN CASE
+                  WHEN CAST(sqlnb_source."churned" AS DOUBLE) = FLOOR(CAST(sqlnb_source."churned" AS DOUBLE))
+                  AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e15
+                  THEN CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS BIGINT) AS TEXT)
                   WHEN ABS(CAST(sqlnb_source."churned" AS DOUBLE)) >= 1e-12
                   AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e18
-                  OR CAST(sqlnb_source."churned" AS DOUBLE) = 0
                   THEN RTRIM(
                     RTRIM(
                       CAST(CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
@@ -230,7 +236,7 @@ WITH sqlnb_sides AS (
                 END
                 WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP[\w ]*')
                 THEN CAST(CAST(sqlnb_source."churned" AS TIMESTAMP) AS TEXT)
-                ELSE CAST(sqlnb_source."churned" AS TEXT)
+                ELSE CAST(sqlnb_source."churned" AS TEXT) COLLATE C
               END AS sqlnb_c6
             FROM {{ ref('churn_dbt_holdout_rows') }} AS sqlnb_source
           ) AS sqlnb_q
@@ -247,64 +253,77 @@ WITH sqlnb_sides AS (
     ), sqlnb_pieces /* Splitting text into words is dear, so count what repeats first, and split it once */ AS (
       SELECT
         sqlnb_class,
+        sqlnb_feature,
         sqlnb_value,
-        'last_message' AS sqlnb_feature,
         CAST(COUNT(*) AS DOUBLE) AS sqlnb_amount,
         COUNT(*) AS sqlnb_rows
       FROM (
         SELECT
           sqlnb_class,
-          sqlnb_x0 AS sqlnb_value
+          sqlnb_feature,
+          sqlnb_value AS sqlnb_value
         FROM (
           SELECT
-            sqlnb_c0 AS sqlnb_x0,
-            sqlnb_c1 AS sqlnb_class
+            sqlnb_class,
+            'last_message' AS sqlnb_feature,
+            sqlnb_x0 AS sqlnb_value,
+            1 AS sqlnb_amount
           FROM (
             SELECT
-              CASE
-                WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
-                THEN CASE
-                  WHEN ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) >= 1e-12
-                  AND ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) < 1e18
-                  OR CAST(sqlnb_source."last_message" AS DOUBLE) = 0
-                  THEN RTRIM(
-                    RTRIM(
-                      CAST(CAST(CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
-                      '0'
-                    ),
-                    '.'
-                  )
-                  ELSE CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT)
-                END
-                WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'TIMESTAMP[\w ]*')
-                THEN CAST(CAST(sqlnb_source."last_message" AS TIMESTAMP) AS TEXT)
-                ELSE CAST(sqlnb_source."last_message" AS TEXT)
-              END AS sqlnb_c0,
-              CASE
-                WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
-                THEN CASE
-                  WHEN ABS(CAST(sqlnb_source."churned" AS DOUBLE)) >= 1e-12
-                  AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e18
-                  OR CAST(sqlnb_source."churned" AS DOUBLE) = 0
-                  THEN RTRIM(
-                    RTRIM(
-                      CAST(CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
-                      '0'
-                    ),
-                    '.'
-                  )
-                  ELSE CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT)
-                END
-                WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP[\w ]*')
-                THEN CAST(CAST(sqlnb_source."churned" AS TIMESTAMP) AS TEXT)
-                ELSE CAST(sqlnb_source."churned" AS TEXT)
-              END AS sqlnb_c1
-            FROM {{ ref('churn_dbt_holdout_rows') }} AS sqlnb_source
+              sqlnb_c0 AS sqlnb_x0,
+              sqlnb_c1 AS sqlnb_class
+            FROM (
+              SELECT
+                CASE
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
+                  THEN CASE
+                    WHEN CAST(sqlnb_source."last_message" AS DOUBLE) = FLOOR(CAST(sqlnb_source."last_message" AS DOUBLE))
+                    AND ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) < 1e15
+                    THEN CAST(CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS BIGINT) AS TEXT)
+                    WHEN ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) >= 1e-12
+                    AND ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) < 1e18
+                    THEN RTRIM(
+                      RTRIM(
+                        CAST(CAST(CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
+                        '0'
+                      ),
+                      '.'
+                    )
+                    ELSE CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT)
+                  END
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'TIMESTAMP[\w ]*')
+                  THEN CAST(CAST(sqlnb_source."last_message" AS TIMESTAMP) AS TEXT)
+                  ELSE CAST(sqlnb_source."last_message" AS TEXT) COLLATE C
+                END AS sqlnb_c0,
+                CASE
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
+                  THEN CASE
+                    WHEN CAST(sqlnb_source."churned" AS DOUBLE) = FLOOR(CAST(sqlnb_source."churned" AS DOUBLE))
+                    AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e15
+                    THEN CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS BIGINT) AS TEXT)
+                    WHEN ABS(CAST(sqlnb_source."churned" AS DOUBLE)) >= 1e-12
+                    AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e18
+                    THEN RTRIM(
+                      RTRIM(
+                        CAST(CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
+                        '0'
+                      ),
+                      '.'
+                    )
+                    ELSE CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT)
+                  END
+                  WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP[\w ]*')
+                  THEN CAST(CAST(sqlnb_source."churned" AS TIMESTAMP) AS TEXT)
+                  ELSE CAST(sqlnb_source."churned" AS TEXT) COLLATE C
+                END AS sqlnb_c1
+              FROM {{ ref('churn_dbt_holdout_rows') }} AS sqlnb_source
+            ) AS sqlnb_q
           ) AS sqlnb_q
         ) AS sqlnb_q
       ) AS sqlnb_q
       GROUP BY
         sqlnb_class,
+        sqlnb_feature,
         sqlnb_value
     ), sqlnb_words /* Split each document into lower-case words */ AS (
       SELECT
@@ -346,7 +365,7 @@ WITH sqlnb_sides AS (
         sqlnb_rows,
         sqlnb_feature,
         sqlnb_amount / SQRT(GREATEST(ARRAY_LENGTH(sqlnb_words), 1)) AS sqlnb_amount,
-        LIST_DISTINCT(sqlnb_words) AS sqlnb_tokens
+        sqlnb_words AS sqlnb_tokens
       FROM sqlnb_words
     ), sqlnb_tokens /* One row for each token */ AS (
       SELECT
@@ -492,9 +511,11 @@ WITH sqlnb_sides AS (
             CASE
               WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
               THEN CASE
+                WHEN CAST(sqlnb_source."last_message" AS DOUBLE) = FLOOR(CAST(sqlnb_source."last_message" AS DOUBLE))
+                AND ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) < 1e15
+                THEN CAST(CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS BIGINT) AS TEXT)
                 WHEN ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) >= 1e-12
                 AND ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) < 1e18
-                OR CAST(sqlnb_source."last_message" AS DOUBLE) = 0
                 THEN RTRIM(
                   RTRIM(
                     CAST(CAST(CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
@@ -506,14 +527,16 @@ WITH sqlnb_sides AS (
               END
               WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'TIMESTAMP[\w ]*')
               THEN CAST(CAST(sqlnb_source."last_message" AS TIMESTAMP) AS TEXT)
-              ELSE CAST(sqlnb_source."last_message" AS TEXT)
+              ELSE CAST(sqlnb_source."last_message" AS TEXT) COLLATE C
             END AS sqlnb_c4,
             CASE
               WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
               THEN CASE
+                WHEN CAST(sqlnb_source."churned" AS DOUBLE) = FLOOR(CAST(sqlnb_source."churned" AS DOUBLE))
+                AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e15
+                THEN CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS BIGINT) AS TEXT)
                 WHEN ABS(CAST(sqlnb_source."churned" AS DOUBLE)) >= 1e-12
                 AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e18
-                OR CAST(sqlnb_source."churned" AS DOUBLE) = 0
                 THEN RTRIM(
                   RTRIM(
                     CAST(CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
@@ -525,7 +548,7 @@ WITH sqlnb_sides AS (
               END
               WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP[\w ]*')
               THEN CAST(CAST(sqlnb_source."churned" AS TIMESTAMP) AS TEXT)
-              ELSE CAST(sqlnb_source."churned" AS TEXT)
+              ELSE CAST(sqlnb_source."churned" AS TEXT) COLLATE C
             END AS sqlnb_c5
           FROM {{ ref('churn_dbt_holdout_rows') }} AS sqlnb_source
         ) AS sqlnb_q

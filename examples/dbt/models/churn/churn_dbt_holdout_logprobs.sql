@@ -1,4 +1,4 @@
--- Written by sqlnb. To change it, export again. Checksum: 8a6e8920fcd9
+-- Written by sqlnb. To change it, export again. Checksum: 7de51c13b118
 -- The log-probabilities of a model that never counted the holdout rows.
 {{ config(materialized='table') }}
 
@@ -6,7 +6,7 @@ WITH sqlnb_bias AS (
   /* The biases as a row of the logprobs table, so that scoring reads one table. Its value names the spec. */
   SELECT
     'churned' AS feature,
-    '(bias, spec 4e58ff1888b4)' AS value,
+    '(bias, spec c178659ee6cb)' AS value,
     CAST(1 AS DOUBLE) AS weight,
     COALESCE(MIN(CASE WHEN class = 'no' THEN bias END), CAST(-1e+280 AS DOUBLE)) AS "logprob_no",
     COALESCE(MIN(CASE WHEN class = 'yes' THEN bias END), CAST(-1e+280 AS DOUBLE)) AS "logprob_yes"
@@ -31,7 +31,7 @@ WITH sqlnb_bias AS (
       share / SUM(share) OVER () AS prior,
       CASE
         WHEN share > 0
-        THEN LN(share / SUM(share) OVER ()) + CASE class WHEN 'no' THEN CAST(-0.0338e0 AS DOUBLE) ELSE CAST(0.0e0 AS DOUBLE) END
+        THEN LN(share / SUM(share) OVER ()) + CASE class WHEN 'no' THEN CAST(-0.0334e0 AS DOUBLE) ELSE CAST(0.0e0 AS DOUBLE) END
         ELSE CAST(-1e+280 AS DOUBLE)
       END AS bias
     FROM sqlnb_classes
@@ -56,12 +56,12 @@ WITH sqlnb_bias AS (
     feature,
     CASE
       WHEN feature IN ('age')
-      THEN CAST(0.1599e0 AS DOUBLE)
+      THEN CAST(0.1605e0 AS DOUBLE)
       WHEN feature IN ('tenure_months (2)')
-      THEN CAST(0.2073e0 AS DOUBLE)
+      THEN CAST(0.2064e0 AS DOUBLE)
       WHEN feature IN ('monthly_fee (2)')
-      THEN CAST(0.282e0 AS DOUBLE)
-      ELSE CAST(0.7688e0 AS DOUBLE)
+      THEN CAST(0.2814e0 AS DOUBLE)
+      ELSE CAST(0.7675e0 AS DOUBLE)
     END AS weight,
     CAST(1.0e0 AS DOUBLE) AS alpha,
     CAST(0.0e0 AS DOUBLE) AS shrink,
@@ -155,16 +155,16 @@ WITH sqlnb_bias AS (
     SUM(n) AS n,
     CASE
       WHEN feature IN ('plan')
-      THEN CAST(0.4091e0 AS DOUBLE)
+      THEN CAST(0.4087e0 AS DOUBLE)
       WHEN feature IN ('contract')
-      THEN CAST(0.8528e0 AS DOUBLE)
+      THEN CAST(0.8529e0 AS DOUBLE)
       WHEN feature IN ('tenure_months')
-      THEN CAST(0.2512e0 AS DOUBLE)
+      THEN CAST(0.2509e0 AS DOUBLE)
       WHEN feature IN ('monthly_fee')
-      THEN CAST(0.5235e0 AS DOUBLE)
+      THEN CAST(0.5233e0 AS DOUBLE)
       WHEN feature IN ('support_calls')
-      THEN CAST(0.3581e0 AS DOUBLE)
-      ELSE CAST(0.836e0 AS DOUBLE)
+      THEN CAST(0.3584e0 AS DOUBLE)
+      ELSE CAST(0.8365e0 AS DOUBLE)
     END AS weight,
     CASE
       WHEN feature IN ('plan')
@@ -211,7 +211,7 @@ WITH sqlnb_bias AS (
     ON t.feature = c.feature
   WHERE
     c.n > 0 OR t.alpha > 0
-), sqlnb_lidstone_counts_10 AS (
+), sqlnb_balanced_words_counts AS (
   SELECT
     feature,
     value,
@@ -221,7 +221,7 @@ WITH sqlnb_bias AS (
   WHERE
     ((feature IN ('last_message')) AND (NOT value IS NULL))
     AND NOT (feature IN ('last_message') AND value = '(document)')
-), sqlnb_lidstone_balanced AS (
+), sqlnb_balanced_words_balanced AS (
   /* Scale each class's counts to the mean of the classes' totals, so that smoothing treats small and large ones alike. */
   SELECT
     c.feature,
@@ -229,13 +229,13 @@ WITH sqlnb_bias AS (
     c.class,
     c.n * s.scale AS n,
     s.scale
-  FROM sqlnb_lidstone_counts_10 AS c
+  FROM sqlnb_balanced_words_counts AS c
   JOIN (
     SELECT
       feature,
       class,
       SUM(SUM(n)) OVER (PARTITION BY feature) / 2 / SUM(n) AS scale
-    FROM sqlnb_lidstone_counts_10
+    FROM sqlnb_balanced_words_counts
     WHERE
       TRUE AND n > 0
     GROUP BY
@@ -243,70 +243,64 @@ WITH sqlnb_bias AS (
       class
   ) AS s
     ON s.feature = c.feature AND s.class = c.class
-), sqlnb_lidstone_cells_12 AS (
+), sqlnb_balanced_words_cells AS (
   /* The counts with one column for each class. */
   SELECT
     feature,
     value,
     SUM(n) AS n,
-    COALESCE(
-      1 - (
-        LN(SUM(CASE WHEN n > 0 THEN n END)) - SUM(CASE WHEN n > 0 THEN n * LN(n) END) / SUM(CASE WHEN n > 0 THEN n END)
-      ) / LN(2),
-      0
-    ) AS purity, /* One less the entropy of a token's class shares: 1 where one class has it all, 0 where all have as much. */
+    CASE
+      WHEN SUM(n) > 0
+      THEN 1 - (LN(SUM(n)) - SUM(CASE WHEN n > 0 THEN n * LN(n) END) / SUM(n)) / LN(2)
+      ELSE 0
+    END AS purity, /* One less the entropy of a token's class shares: 1 where one class has it all, 0 where all have as much. */
     SUM(CASE WHEN class = 'no' THEN n ELSE 0 END) AS n0,
     SUM(CASE WHEN class = 'yes' THEN n ELSE 0 END) AS n1
-  FROM sqlnb_lidstone_balanced
+  FROM sqlnb_balanced_words_balanced
   GROUP BY
     feature,
     value
-), sqlnb_lidstone_totals_13 AS (
+), sqlnb_balanced_words_totals AS (
   /* Each feature's number of values, its total in each class, and its settings from the spec. */
   SELECT
     feature,
     COUNT(*) AS levels,
     SUM(n) AS n,
-    CAST(0.8239e0 AS DOUBLE) AS weight,
-    CAST(0.0991e0 AS DOUBLE) AS alpha,
+    CAST(0.8249e0 AS DOUBLE) AS weight,
+    CAST(0.0993e0 AS DOUBLE) AS alpha,
     CAST(0.0e0 AS DOUBLE) AS shrink,
-    CAST(0.109e0 AS DOUBLE) AS focus,
+    CAST(0.113e0 AS DOUBLE) AS focus,
     CAST(1.0e0 AS DOUBLE) AS phrase_weight,
-    SUM(n) / 2 AS n0,
-    SUM(n) / 2 AS n1
-  FROM sqlnb_lidstone_cells_12
+    SUM(n0) AS n0,
+    SUM(n1) AS n1
+  FROM sqlnb_balanced_words_cells
   GROUP BY
     feature
-), sqlnb_lidstone_14 AS (
-  /* ln P(value | class), with a pseudo-count added to every cell. */
-  /* The pseudo-count is alpha, or for a feature that shrinks, alpha shared out by class size. */
+), sqlnb_balanced_words AS (
+  /* ln P(token | class) from balanced counts. All classes have one total, so all that lack a token have one logarithm. */
   SELECT
     c.feature,
     c.value,
     t.weight /* A token weighs less the more evenly the classes share it. A run of words repeats their evidence, so has its own weight. */ * POWER(GREATEST(c.purity, CAST(1e-06 AS DOUBLE)), t.focus) * CASE WHEN c.value LIKE '% %' THEN t.phrase_weight ELSE 1 END AS weight,
-    CASE
-      WHEN t.n0 = 0
-      THEN -LN(t.levels)
-      WHEN c.n0 = 0 AND t.alpha = 0
-      THEN CAST(-1e+280 AS DOUBLE)
-      ELSE LN(
-        (c.n0 + t.alpha * (1 - t.shrink + t.shrink * 2 * t.n0 / t.n)) / (t.n0 + t.alpha * (1 - t.shrink + t.shrink * 2 * t.n0 / t.n) * t.levels)
-      )
-    END AS "logprob_no",
-    CASE
-      WHEN t.n1 = 0
-      THEN -LN(t.levels)
-      WHEN c.n1 = 0 AND t.alpha = 0
-      THEN CAST(-1e+280 AS DOUBLE)
-      ELSE LN(
-        (c.n1 + t.alpha * (1 - t.shrink + t.shrink * 2 * t.n1 / t.n)) / (t.n1 + t.alpha * (1 - t.shrink + t.shrink * 2 * t.n1 / t.n) * t.levels)
-      )
-    END AS "logprob_yes"
-  FROM sqlnb_lidstone_cells_12 AS c
-  JOIN sqlnb_lidstone_totals_13 AS t
+    CASE WHEN c.n0 > 0 THEN LN((c.n0 + t.alpha) / t.total) ELSE t.lacking END AS "logprob_no",
+    CASE WHEN c.n1 > 0 THEN LN((c.n1 + t.alpha) / t.total) ELSE t.lacking END AS "logprob_yes"
+  FROM sqlnb_balanced_words_cells AS c
+  JOIN (
+    SELECT
+      feature,
+      weight,
+      alpha,
+      focus,
+      phrase_weight,
+      n / 2 + alpha * levels AS total,
+      CASE
+        WHEN alpha > 0
+        THEN LN(alpha / (n / 2 + alpha * levels))
+        ELSE CAST(-1e+280 AS DOUBLE)
+      END AS lacking
+    FROM sqlnb_balanced_words_totals
+  ) AS t
     ON t.feature = c.feature
-  WHERE
-    c.n > 0 OR t.alpha > 0
 )
 SELECT
   *
@@ -323,5 +317,5 @@ UNION ALL
   UNION ALL
   SELECT
     *
-  FROM sqlnb_lidstone_14
+  FROM sqlnb_balanced_words
 )

@@ -1,4 +1,4 @@
--- Written by sqlnb. To change it, export again. Checksum: e24cef6d76f3
+-- Written by sqlnb. To change it, export again. Checksum: 54ed595018d1
 -- A fifth of the training rows, chosen by a hash of their values, to judge the model by.
 {{ config(materialized='table') }}
 
@@ -56,7 +56,7 @@ FROM (
             sqlnb_source."support_calls",
             sqlnb_source."tenure_months"
           )
-        ) >> 2 AS BIGINT)
+        ) >> 2 AS BIGINT) ASC
       ) AS sqlnb_draw
     FROM {{ ref('customers') }} AS sqlnb_source
   ) AS sqlnb_source

@@ -1,4 +1,4 @@
--- Written by sqlnb. To change it, export again. Checksum: 09df4c961b02
+-- Written by sqlnb. To change it, export again. Checksum: fb20645bedb4
 -- How well the model predicts labelled rows that it has not counted.
 {{ config(materialized='table') }}
 
@@ -12,9 +12,11 @@ FROM (
       CAST(CASE
         WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
         THEN CASE
+          WHEN CAST(sqlnb_source."churned" AS DOUBLE) = FLOOR(CAST(sqlnb_source."churned" AS DOUBLE))
+          AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e15
+          THEN CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS BIGINT) AS TEXT)
           WHEN ABS(CAST(sqlnb_source."churned" AS DOUBLE)) >= 1e-12
           AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e18
-          OR CAST(sqlnb_source."churned" AS DOUBLE) = 0
           THEN RTRIM(
             RTRIM(
               CAST(CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
@@ -26,7 +28,7 @@ FROM (
         END
         WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP[\w ]*')
         THEN CAST(CAST(sqlnb_source."churned" AS TIMESTAMP) AS TEXT)
-        ELSE CAST(sqlnb_source."churned" AS TEXT)
+        ELSE CAST(sqlnb_source."churned" AS TEXT) COLLATE C
       END AS TEXT) AS sqlnb_label,
       CASE
         WHEN REGEXP_FULL_MATCH(
@@ -48,9 +50,11 @@ FROM (
       CASE
         WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."plan"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
         THEN CASE
+          WHEN CAST(sqlnb_source."plan" AS DOUBLE) = FLOOR(CAST(sqlnb_source."plan" AS DOUBLE))
+          AND ABS(CAST(sqlnb_source."plan" AS DOUBLE)) < 1e15
+          THEN CAST(CAST(CAST(sqlnb_source."plan" AS DOUBLE) AS BIGINT) AS TEXT)
           WHEN ABS(CAST(sqlnb_source."plan" AS DOUBLE)) >= 1e-12
           AND ABS(CAST(sqlnb_source."plan" AS DOUBLE)) < 1e18
-          OR CAST(sqlnb_source."plan" AS DOUBLE) = 0
           THEN RTRIM(
             RTRIM(
               CAST(CAST(CAST(CAST(sqlnb_source."plan" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
@@ -62,14 +66,16 @@ FROM (
         END
         WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."plan"), 'TIMESTAMP[\w ]*')
         THEN CAST(CAST(sqlnb_source."plan" AS TIMESTAMP) AS TEXT)
-        ELSE CAST(sqlnb_source."plan" AS TEXT)
+        ELSE CAST(sqlnb_source."plan" AS TEXT) COLLATE C
       END AS sqlnb_c1,
       CASE
         WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."contract"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
         THEN CASE
+          WHEN CAST(sqlnb_source."contract" AS DOUBLE) = FLOOR(CAST(sqlnb_source."contract" AS DOUBLE))
+          AND ABS(CAST(sqlnb_source."contract" AS DOUBLE)) < 1e15
+          THEN CAST(CAST(CAST(sqlnb_source."contract" AS DOUBLE) AS BIGINT) AS TEXT)
           WHEN ABS(CAST(sqlnb_source."contract" AS DOUBLE)) >= 1e-12
           AND ABS(CAST(sqlnb_source."contract" AS DOUBLE)) < 1e18
-          OR CAST(sqlnb_source."contract" AS DOUBLE) = 0
           THEN RTRIM(
             RTRIM(
               CAST(CAST(CAST(CAST(sqlnb_source."contract" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
@@ -81,7 +87,7 @@ FROM (
         END
         WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."contract"), 'TIMESTAMP[\w ]*')
         THEN CAST(CAST(sqlnb_source."contract" AS TIMESTAMP) AS TEXT)
-        ELSE CAST(sqlnb_source."contract" AS TEXT)
+        ELSE CAST(sqlnb_source."contract" AS TEXT) COLLATE C
       END AS sqlnb_c2,
       CASE
         WHEN REGEXP_FULL_MATCH(
@@ -171,9 +177,11 @@ FROM (
       CASE
         WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
         THEN CASE
+          WHEN CAST(sqlnb_source."last_message" AS DOUBLE) = FLOOR(CAST(sqlnb_source."last_message" AS DOUBLE))
+          AND ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) < 1e15
+          THEN CAST(CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS BIGINT) AS TEXT)
           WHEN ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) >= 1e-12
           AND ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) < 1e18
-          OR CAST(sqlnb_source."last_message" AS DOUBLE) = 0
           THEN RTRIM(
             RTRIM(
               CAST(CAST(CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
@@ -185,7 +193,7 @@ FROM (
         END
         WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'TIMESTAMP[\w ]*')
         THEN CAST(CAST(sqlnb_source."last_message" AS TIMESTAMP) AS TEXT)
-        ELSE CAST(sqlnb_source."last_message" AS TEXT)
+        ELSE CAST(sqlnb_source."last_message" AS TEXT) COLLATE C
       END AS sqlnb_c7
     FROM {{ ref('churn_dbt_holdout_rows') }} AS sqlnb_source
   ), sqlnb_inputs /* Put each value in its level */ AS (
@@ -246,7 +254,7 @@ FROM (
       COALESCE(
         MIN(
           CASE
-            WHEN feature = 'churned' AND value = '(bias, spec 4e58ff1888b4)'
+            WHEN feature = 'churned' AND value = '(bias, spec c178659ee6cb)'
             THEN "logprob_no"
           END
         ),
@@ -257,7 +265,7 @@ FROM (
       COALESCE(
         MIN(
           CASE
-            WHEN feature = 'churned' AND value = '(bias, spec 4e58ff1888b4)'
+            WHEN feature = 'churned' AND value = '(bias, spec c178659ee6cb)'
             THEN "logprob_yes"
           END
         ),
@@ -509,7 +517,7 @@ FROM (
       sqlnb_row_id,
       sqlnb_feature,
       sqlnb_amount / SQRT(GREATEST(ARRAY_LENGTH(sqlnb_words), 1)) AS sqlnb_amount,
-      LIST_DISTINCT(sqlnb_words) AS sqlnb_tokens
+      sqlnb_words AS sqlnb_tokens
     FROM sqlnb_words
   ), sqlnb_tokens /* One row for each token */ AS (
     SELECT
@@ -525,10 +533,18 @@ FROM (
       sqlnb_value,
       sqlnb_amount,
       l.weight AS sqlnb_weight,
-      sqlnb_amount * l.weight * l."logprob_no" AS sqlnb_e0,
-      sqlnb_amount * l.weight * l."logprob_yes" AS sqlnb_e1
+      sqlnb_amount * l."logprob_no" AS sqlnb_e0,
+      sqlnb_amount * l."logprob_yes" AS sqlnb_e1
     FROM sqlnb_tokens AS e
-    LEFT JOIN {{ ref('churn_dbt_holdout_logprobs') }} AS l
+    LEFT JOIN (
+      SELECT
+        feature,
+        value,
+        weight,
+        weight * "logprob_no" AS "logprob_no",
+        weight * "logprob_yes" AS "logprob_yes"
+      FROM {{ ref('churn_dbt_holdout_logprobs') }}
+    ) AS l
       ON (l.feature = 'last_message') AND (l.value = sqlnb_value)
   ), sqlnb_summed_by_row /* Add up each row's evidence */ AS (
     SELECT
@@ -575,11 +591,9 @@ FROM (
           )
         )
       ) + COALESCE(sqlnb_rows.sqlnb_e0, 0) AS sqlnb_s0,
-      (
-        ((sqlnb_p1 + COALESCE(l0.sqlnb_e1, 0)) + COALESCE(l1.sqlnb_e1, 0)) + (COALESCE(l2.sqlnb_e1, 0) + COALESCE(l3.sqlnb_e1, 0))
-      ) + (
-        (COALESCE(l4.sqlnb_e1, 0) + COALESCE(l5.sqlnb_e1, 0)) + (
-          COALESCE(
+      ((sqlnb_p1 + COALESCE(l0.sqlnb_e1, 0)) + COALESCE(l1.sqlnb_e1, 0)) + (
+        (
+          b0.sqlnb_e1 + COALESCE(
             ((sqlnb_p5 + sqlnb_p11) + (sqlnb_p17 + sqlnb_p23)) + (
               (
                 (sqlnb_p6 * (sqlnb_x0 - sqlnb_p7) * (sqlnb_x0 - sqlnb_p7)) + (sqlnb_p12 * (sqlnb_x4 - sqlnb_p13) * (sqlnb_x4 - sqlnb_p13))
@@ -592,8 +606,8 @@ FROM (
             ) + (
               COALESCE(sqlnb_p17 + (sqlnb_p18 * (sqlnb_x6 - sqlnb_p19) * (sqlnb_x6 - sqlnb_p19)), 0) + COALESCE(sqlnb_p23 + (sqlnb_p24 * (sqlnb_x8 - sqlnb_p25) * (sqlnb_x8 - sqlnb_p25)), 0)
             )
-          ) + COALESCE(sqlnb_rows.sqlnb_e1, 0)
-        )
+          )
+        ) + COALESCE(sqlnb_rows.sqlnb_e1, 0)
       ) AS sqlnb_s1
     FROM sqlnb_summed AS sqlnb_rows
     LEFT JOIN (
@@ -616,40 +630,100 @@ FROM (
       ON l1.sqlnb_key0 IS NOT DISTINCT FROM sqlnb_x2
     LEFT JOIN (
       SELECT
-        COALESCE(LIST_POSITION(STRING_SPLIT('under 27|27 or more', '|'), value), 3) AS sqlnb_key0,
-        weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
-      FROM {{ ref('churn_dbt_holdout_logprobs') }}
-      WHERE
-        feature = 'tenure_months'
-    ) AS l2
-      ON l2.sqlnb_key0 = sqlnb_x3
-    LEFT JOIN (
-      SELECT
-        COALESCE(LIST_POSITION(STRING_SPLIT('under 61.695|61.695 or more', '|'), value), 3) AS sqlnb_key0,
-        weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
-      FROM {{ ref('churn_dbt_holdout_logprobs') }}
-      WHERE
-        feature = 'monthly_fee'
-    ) AS l3
-      ON l3.sqlnb_key0 = sqlnb_x5
-    LEFT JOIN (
-      SELECT
-        COALESCE(LIST_POSITION(STRING_SPLIT('under 1|1 to 3|3 or more', '|'), value), 4) AS sqlnb_key0,
-        weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
-      FROM {{ ref('churn_dbt_holdout_logprobs') }}
-      WHERE
-        feature = 'support_calls'
-    ) AS l4
-      ON l4.sqlnb_key0 = sqlnb_x7
-    LEFT JOIN (
-      SELECT
-        COALESCE(LIST_POSITION(STRING_SPLIT('false|true', '|'), value), 3) AS sqlnb_key0,
-        weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
-      FROM {{ ref('churn_dbt_holdout_logprobs') }}
-      WHERE
-        feature = 'autopay'
-    ) AS l5
-      ON l5.sqlnb_key0 = sqlnb_x9
+        (t0.sqlnb_at + ((t1.sqlnb_at - 1) * 4)) + (((t2.sqlnb_at - 1) * 12) + ((t3.sqlnb_at - 1) * 36)) AS sqlnb_at,
+        (t0.sqlnb_e1 + t1.sqlnb_e1) + (t2.sqlnb_e1 + t3.sqlnb_e1) AS sqlnb_e1
+      FROM (
+        SELECT
+          sqlnb_at,
+          COALESCE(sqlnb_e1, 0) AS sqlnb_e1
+        FROM (
+          SELECT
+            UNNEST(GENERATE_SERIES(1, 4)) AS sqlnb_at
+          FROM (
+            SELECT
+              1
+          ) AS sqlnb_q
+        ) AS sqlnb_q
+        LEFT JOIN (
+          SELECT
+            COALESCE(LIST_POSITION(STRING_SPLIT('under 1|1 to 3|3 or more', '|'), value), 4) AS sqlnb_key0,
+            weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
+          FROM {{ ref('churn_dbt_holdout_logprobs') }}
+          WHERE
+            feature = 'support_calls'
+        ) AS seen
+          ON sqlnb_key0 = sqlnb_at
+      ) AS t0
+      CROSS JOIN (
+        SELECT
+          sqlnb_at,
+          COALESCE(sqlnb_e1, 0) AS sqlnb_e1
+        FROM (
+          SELECT
+            UNNEST(GENERATE_SERIES(1, 3)) AS sqlnb_at
+          FROM (
+            SELECT
+              1
+          ) AS sqlnb_q
+        ) AS sqlnb_q
+        LEFT JOIN (
+          SELECT
+            COALESCE(LIST_POSITION(STRING_SPLIT('under 27|27 or more', '|'), value), 3) AS sqlnb_key0,
+            weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
+          FROM {{ ref('churn_dbt_holdout_logprobs') }}
+          WHERE
+            feature = 'tenure_months'
+        ) AS seen
+          ON sqlnb_key0 = sqlnb_at
+      ) AS t1
+      CROSS JOIN (
+        SELECT
+          sqlnb_at,
+          COALESCE(sqlnb_e1, 0) AS sqlnb_e1
+        FROM (
+          SELECT
+            UNNEST(GENERATE_SERIES(1, 3)) AS sqlnb_at
+          FROM (
+            SELECT
+              1
+          ) AS sqlnb_q
+        ) AS sqlnb_q
+        LEFT JOIN (
+          SELECT
+            COALESCE(LIST_POSITION(STRING_SPLIT('under 61.695|61.695 or more', '|'), value), 3) AS sqlnb_key0,
+            weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
+          FROM {{ ref('churn_dbt_holdout_logprobs') }}
+          WHERE
+            feature = 'monthly_fee'
+        ) AS seen
+          ON sqlnb_key0 = sqlnb_at
+      ) AS t2
+      CROSS JOIN (
+        SELECT
+          sqlnb_at,
+          COALESCE(sqlnb_e1, 0) AS sqlnb_e1
+        FROM (
+          SELECT
+            UNNEST(GENERATE_SERIES(1, 3)) AS sqlnb_at
+          FROM (
+            SELECT
+              1
+          ) AS sqlnb_q
+        ) AS sqlnb_q
+        LEFT JOIN (
+          SELECT
+            COALESCE(LIST_POSITION(STRING_SPLIT('false|true', '|'), value), 3) AS sqlnb_key0,
+            weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
+          FROM {{ ref('churn_dbt_holdout_logprobs') }}
+          WHERE
+            feature = 'autopay'
+        ) AS seen
+          ON sqlnb_key0 = sqlnb_at
+      ) AS t3
+    ) AS b0
+      ON b0.sqlnb_at = (
+        (sqlnb_x7 + ((sqlnb_x3 - 1) * 4)) + (((sqlnb_x5 - 1) * 12) + ((sqlnb_x9 - 1) * 36))
+      )
     CROSS JOIN sqlnb_parameters AS p0
   ), sqlnb_top AS (
     SELECT
@@ -717,8 +791,8 @@ FROM (
       SELECT
         class_no,
         hit,
-        RANK() OVER (ORDER BY probability) AS first_rank,
-        CUME_DIST() OVER (ORDER BY probability) AS last_share
+        RANK() OVER (ORDER BY probability ASC) AS first_rank,
+        CUME_DIST() OVER (ORDER BY probability ASC) AS last_share
       FROM sqlnb_chances
     ) AS sqlnb_ranks
     GROUP BY
@@ -809,7 +883,7 @@ FROM (
   /* The baseline is the accuracy of always answering the commonest class of these rows. */
   SELECT
     SUM(n_right) / SUM(n) AS accuracy,
-    COALESCE(AVG(CASE WHEN class_no = 1 THEN class_precision END), 0) AS "precision",
+    COALESCE(AVG(CASE WHEN class_no = 1 THEN class_precision END), 0) AS precision,
     COALESCE(AVG(CASE WHEN class_no = 1 THEN class_recall END), 0) AS recall,
     COALESCE(AVG(CASE WHEN class_no = 1 THEN f1_score END), 0) AS f1_score,
     SUM(loss) / SUM(n) AS log_loss,

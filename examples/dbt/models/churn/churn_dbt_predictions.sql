@@ -1,4 +1,4 @@
--- Written by sqlnb. To change it, export again. Checksum: 88a5461c11e9
+-- Written by sqlnb. To change it, export again. Checksum: 4c3dee58a3ca
 -- The scored rows, each with its most probable class and the probability of every class.
 {{ config(materialized='table') }}
 
@@ -25,9 +25,11 @@ WITH sqlnb_read /* Read each column as the type it had in training */ AS (
     CASE
       WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."plan"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
       THEN CASE
+        WHEN CAST(sqlnb_source."plan" AS DOUBLE) = FLOOR(CAST(sqlnb_source."plan" AS DOUBLE))
+        AND ABS(CAST(sqlnb_source."plan" AS DOUBLE)) < 1e15
+        THEN CAST(CAST(CAST(sqlnb_source."plan" AS DOUBLE) AS BIGINT) AS TEXT)
         WHEN ABS(CAST(sqlnb_source."plan" AS DOUBLE)) >= 1e-12
         AND ABS(CAST(sqlnb_source."plan" AS DOUBLE)) < 1e18
-        OR CAST(sqlnb_source."plan" AS DOUBLE) = 0
         THEN RTRIM(
           RTRIM(
             CAST(CAST(CAST(CAST(sqlnb_source."plan" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
@@ -39,14 +41,16 @@ WITH sqlnb_read /* Read each column as the type it had in training */ AS (
       END
       WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."plan"), 'TIMESTAMP[\w ]*')
       THEN CAST(CAST(sqlnb_source."plan" AS TIMESTAMP) AS TEXT)
-      ELSE CAST(sqlnb_source."plan" AS TEXT)
+      ELSE CAST(sqlnb_source."plan" AS TEXT) COLLATE C
     END AS sqlnb_c1,
     CASE
       WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."contract"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
       THEN CASE
+        WHEN CAST(sqlnb_source."contract" AS DOUBLE) = FLOOR(CAST(sqlnb_source."contract" AS DOUBLE))
+        AND ABS(CAST(sqlnb_source."contract" AS DOUBLE)) < 1e15
+        THEN CAST(CAST(CAST(sqlnb_source."contract" AS DOUBLE) AS BIGINT) AS TEXT)
         WHEN ABS(CAST(sqlnb_source."contract" AS DOUBLE)) >= 1e-12
         AND ABS(CAST(sqlnb_source."contract" AS DOUBLE)) < 1e18
-        OR CAST(sqlnb_source."contract" AS DOUBLE) = 0
         THEN RTRIM(
           RTRIM(
             CAST(CAST(CAST(CAST(sqlnb_source."contract" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
@@ -58,7 +62,7 @@ WITH sqlnb_read /* Read each column as the type it had in training */ AS (
       END
       WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."contract"), 'TIMESTAMP[\w ]*')
       THEN CAST(CAST(sqlnb_source."contract" AS TIMESTAMP) AS TEXT)
-      ELSE CAST(sqlnb_source."contract" AS TEXT)
+      ELSE CAST(sqlnb_source."contract" AS TEXT) COLLATE C
     END AS sqlnb_c2,
     CASE
       WHEN REGEXP_FULL_MATCH(
@@ -148,9 +152,11 @@ WITH sqlnb_read /* Read each column as the type it had in training */ AS (
     CASE
       WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
       THEN CASE
+        WHEN CAST(sqlnb_source."last_message" AS DOUBLE) = FLOOR(CAST(sqlnb_source."last_message" AS DOUBLE))
+        AND ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) < 1e15
+        THEN CAST(CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS BIGINT) AS TEXT)
         WHEN ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) >= 1e-12
         AND ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) < 1e18
-        OR CAST(sqlnb_source."last_message" AS DOUBLE) = 0
         THEN RTRIM(
           RTRIM(
             CAST(CAST(CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
@@ -162,7 +168,7 @@ WITH sqlnb_read /* Read each column as the type it had in training */ AS (
       END
       WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'TIMESTAMP[\w ]*')
       THEN CAST(CAST(sqlnb_source."last_message" AS TIMESTAMP) AS TEXT)
-      ELSE CAST(sqlnb_source."last_message" AS TEXT)
+      ELSE CAST(sqlnb_source."last_message" AS TEXT) COLLATE C
     END AS sqlnb_c7
   FROM {{ ref('prospects') }} AS sqlnb_source
 ), sqlnb_inputs /* Put each value in its level */ AS (
@@ -224,7 +230,7 @@ WITH sqlnb_read /* Read each column as the type it had in training */ AS (
     COALESCE(
       MIN(
         CASE
-          WHEN feature = 'churned' AND value = '(bias, spec 4e58ff1888b4)'
+          WHEN feature = 'churned' AND value = '(bias, spec c178659ee6cb)'
           THEN "logprob_no"
         END
       ),
@@ -235,7 +241,7 @@ WITH sqlnb_read /* Read each column as the type it had in training */ AS (
     COALESCE(
       MIN(
         CASE
-          WHEN feature = 'churned' AND value = '(bias, spec 4e58ff1888b4)'
+          WHEN feature = 'churned' AND value = '(bias, spec c178659ee6cb)'
           THEN "logprob_yes"
         END
       ),
@@ -488,7 +494,7 @@ WITH sqlnb_read /* Read each column as the type it had in training */ AS (
     sqlnb_row_id,
     sqlnb_feature,
     sqlnb_amount / SQRT(GREATEST(ARRAY_LENGTH(sqlnb_words), 1)) AS sqlnb_amount,
-    LIST_DISTINCT(sqlnb_words) AS sqlnb_tokens
+    sqlnb_words AS sqlnb_tokens
   FROM sqlnb_words
 ), sqlnb_tokens /* One row for each token */ AS (
   SELECT
@@ -504,10 +510,18 @@ WITH sqlnb_read /* Read each column as the type it had in training */ AS (
     sqlnb_value,
     sqlnb_amount,
     l.weight AS sqlnb_weight,
-    sqlnb_amount * l.weight * l."logprob_no" AS sqlnb_e0,
-    sqlnb_amount * l.weight * l."logprob_yes" AS sqlnb_e1
+    sqlnb_amount * l."logprob_no" AS sqlnb_e0,
+    sqlnb_amount * l."logprob_yes" AS sqlnb_e1
   FROM sqlnb_tokens AS e
-  LEFT JOIN {{ ref('churn_dbt_logprobs') }} AS l
+  LEFT JOIN (
+    SELECT
+      feature,
+      value,
+      weight,
+      weight * "logprob_no" AS "logprob_no",
+      weight * "logprob_yes" AS "logprob_yes"
+    FROM {{ ref('churn_dbt_logprobs') }}
+  ) AS l
     ON (l.feature = 'last_message') AND (l.value = sqlnb_value)
 ), sqlnb_summed_by_row /* Add up each row's evidence */ AS (
   SELECT
@@ -556,11 +570,9 @@ WITH sqlnb_read /* Read each column as the type it had in training */ AS (
         )
       )
     ) + COALESCE(sqlnb_rows.sqlnb_e0, 0) AS sqlnb_s0,
-    (
-      ((sqlnb_p1 + COALESCE(l0.sqlnb_e1, 0)) + COALESCE(l1.sqlnb_e1, 0)) + (COALESCE(l2.sqlnb_e1, 0) + COALESCE(l3.sqlnb_e1, 0))
-    ) + (
-      (COALESCE(l4.sqlnb_e1, 0) + COALESCE(l5.sqlnb_e1, 0)) + (
-        COALESCE(
+    ((sqlnb_p1 + COALESCE(l0.sqlnb_e1, 0)) + COALESCE(l1.sqlnb_e1, 0)) + (
+      (
+        b0.sqlnb_e1 + COALESCE(
           ((sqlnb_p5 + sqlnb_p11) + (sqlnb_p17 + sqlnb_p23)) + (
             (
               (sqlnb_p6 * (sqlnb_x0 - sqlnb_p7) * (sqlnb_x0 - sqlnb_p7)) + (sqlnb_p12 * (sqlnb_x4 - sqlnb_p13) * (sqlnb_x4 - sqlnb_p13))
@@ -573,8 +585,8 @@ WITH sqlnb_read /* Read each column as the type it had in training */ AS (
           ) + (
             COALESCE(sqlnb_p17 + (sqlnb_p18 * (sqlnb_x6 - sqlnb_p19) * (sqlnb_x6 - sqlnb_p19)), 0) + COALESCE(sqlnb_p23 + (sqlnb_p24 * (sqlnb_x8 - sqlnb_p25) * (sqlnb_x8 - sqlnb_p25)), 0)
           )
-        ) + COALESCE(sqlnb_rows.sqlnb_e1, 0)
-      )
+        )
+      ) + COALESCE(sqlnb_rows.sqlnb_e1, 0)
     ) AS sqlnb_s1
   FROM sqlnb_summed AS sqlnb_rows
   LEFT JOIN (
@@ -597,40 +609,100 @@ WITH sqlnb_read /* Read each column as the type it had in training */ AS (
     ON l1.sqlnb_key0 IS NOT DISTINCT FROM sqlnb_x2
   LEFT JOIN (
     SELECT
-      COALESCE(LIST_POSITION(STRING_SPLIT('under 27|27 or more', '|'), value), 3) AS sqlnb_key0,
-      weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
-    FROM {{ ref('churn_dbt_logprobs') }}
-    WHERE
-      feature = 'tenure_months'
-  ) AS l2
-    ON l2.sqlnb_key0 = sqlnb_x3
-  LEFT JOIN (
-    SELECT
-      COALESCE(LIST_POSITION(STRING_SPLIT('under 61.695|61.695 or more', '|'), value), 3) AS sqlnb_key0,
-      weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
-    FROM {{ ref('churn_dbt_logprobs') }}
-    WHERE
-      feature = 'monthly_fee'
-  ) AS l3
-    ON l3.sqlnb_key0 = sqlnb_x5
-  LEFT JOIN (
-    SELECT
-      COALESCE(LIST_POSITION(STRING_SPLIT('under 1|1 to 3|3 or more', '|'), value), 4) AS sqlnb_key0,
-      weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
-    FROM {{ ref('churn_dbt_logprobs') }}
-    WHERE
-      feature = 'support_calls'
-  ) AS l4
-    ON l4.sqlnb_key0 = sqlnb_x7
-  LEFT JOIN (
-    SELECT
-      COALESCE(LIST_POSITION(STRING_SPLIT('false|true', '|'), value), 3) AS sqlnb_key0,
-      weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
-    FROM {{ ref('churn_dbt_logprobs') }}
-    WHERE
-      feature = 'autopay'
-  ) AS l5
-    ON l5.sqlnb_key0 = sqlnb_x9
+      (t0.sqlnb_at + ((t1.sqlnb_at - 1) * 4)) + (((t2.sqlnb_at - 1) * 12) + ((t3.sqlnb_at - 1) * 36)) AS sqlnb_at,
+      (t0.sqlnb_e1 + t1.sqlnb_e1) + (t2.sqlnb_e1 + t3.sqlnb_e1) AS sqlnb_e1
+    FROM (
+      SELECT
+        sqlnb_at,
+        COALESCE(sqlnb_e1, 0) AS sqlnb_e1
+      FROM (
+        SELECT
+          UNNEST(GENERATE_SERIES(1, 4)) AS sqlnb_at
+        FROM (
+          SELECT
+            1
+        ) AS sqlnb_q
+      ) AS sqlnb_q
+      LEFT JOIN (
+        SELECT
+          COALESCE(LIST_POSITION(STRING_SPLIT('under 1|1 to 3|3 or more', '|'), value), 4) AS sqlnb_key0,
+          weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
+        FROM {{ ref('churn_dbt_logprobs') }}
+        WHERE
+          feature = 'support_calls'
+      ) AS seen
+        ON sqlnb_key0 = sqlnb_at
+    ) AS t0
+    CROSS JOIN (
+      SELECT
+        sqlnb_at,
+        COALESCE(sqlnb_e1, 0) AS sqlnb_e1
+      FROM (
+        SELECT
+          UNNEST(GENERATE_SERIES(1, 3)) AS sqlnb_at
+        FROM (
+          SELECT
+            1
+        ) AS sqlnb_q
+      ) AS sqlnb_q
+      LEFT JOIN (
+        SELECT
+          COALESCE(LIST_POSITION(STRING_SPLIT('under 27|27 or more', '|'), value), 3) AS sqlnb_key0,
+          weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
+        FROM {{ ref('churn_dbt_logprobs') }}
+        WHERE
+          feature = 'tenure_months'
+      ) AS seen
+        ON sqlnb_key0 = sqlnb_at
+    ) AS t1
+    CROSS JOIN (
+      SELECT
+        sqlnb_at,
+        COALESCE(sqlnb_e1, 0) AS sqlnb_e1
+      FROM (
+        SELECT
+          UNNEST(GENERATE_SERIES(1, 3)) AS sqlnb_at
+        FROM (
+          SELECT
+            1
+        ) AS sqlnb_q
+      ) AS sqlnb_q
+      LEFT JOIN (
+        SELECT
+          COALESCE(LIST_POSITION(STRING_SPLIT('under 61.695|61.695 or more', '|'), value), 3) AS sqlnb_key0,
+          weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
+        FROM {{ ref('churn_dbt_logprobs') }}
+        WHERE
+          feature = 'monthly_fee'
+      ) AS seen
+        ON sqlnb_key0 = sqlnb_at
+    ) AS t2
+    CROSS JOIN (
+      SELECT
+        sqlnb_at,
+        COALESCE(sqlnb_e1, 0) AS sqlnb_e1
+      FROM (
+        SELECT
+          UNNEST(GENERATE_SERIES(1, 3)) AS sqlnb_at
+        FROM (
+          SELECT
+            1
+        ) AS sqlnb_q
+      ) AS sqlnb_q
+      LEFT JOIN (
+        SELECT
+          COALESCE(LIST_POSITION(STRING_SPLIT('false|true', '|'), value), 3) AS sqlnb_key0,
+          weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
+        FROM {{ ref('churn_dbt_logprobs') }}
+        WHERE
+          feature = 'autopay'
+      ) AS seen
+        ON sqlnb_key0 = sqlnb_at
+    ) AS t3
+  ) AS b0
+    ON b0.sqlnb_at = (
+      (sqlnb_x7 + ((sqlnb_x3 - 1) * 4)) + (((sqlnb_x5 - 1) * 12) + ((sqlnb_x9 - 1) * 36))
+    )
   CROSS JOIN sqlnb_parameters AS p0
 ), sqlnb_top AS (
   SELECT
