@@ -145,7 +145,7 @@ class SparkEngine(RevisionEngine):
     def explain_failure(self, error: Exception) -> str:
         # Py4J says only which call failed, and a failed job buries its cause under the stages that it stopped.
         cause = getattr(error, "java_exception", error)
-        if raised := re.search(r"\[USER_RAISED_EXCEPTION\] (.*?) SQLSTATE", str(cause), re.DOTALL):
+        if raised := re.search(r"\[USER_RAISED_EXCEPTION\] (.*?) SQLSTATE", str(error), re.DOTALL):
             return raised[1]
         return re.sub(r" SQLSTATE: .*", "", super().explain_failure(cause))
 
