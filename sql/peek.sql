@@ -11,7 +11,7 @@ SELECT
   COUNT(*),
   MIN(sqlnb_amount),
   MAX(sqlnb_amount),
-  MAX(CASE WHEN sqlnb_amount <> FLOOR(sqlnb_amount) THEN 1 ELSE 0 END),
+  MAX(CASE WHEN sqlnb_amount <> ROUND(sqlnb_amount) THEN 1 ELSE 0 END),
   SUM(n * $words) / SUM(n),
   SUM(n_rows)
 FROM sqlnb_values

@@ -10,6 +10,6 @@ SELECT
   SUM(weight) / SUM(copies),
   MIN(weight),
   EXP(AVG(LN(weight))),
-  MAX(CASE WHEN weight = FLOOR(weight) THEN 0 ELSE 1 END),
+  MAX(CASE WHEN weight = ROUND(weight) THEN 0 ELSE 1 END),
   COALESCE(SUM(CASE WHEN classes > 1 THEN weight END) / SUM(CASE WHEN together > 1 OR classes > 1 THEN weight END), 0)
 FROM sqlnb_patterns

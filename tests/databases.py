@@ -116,7 +116,12 @@ class Spark(Database):
         return [tuple(row) for row in self.con.sql(text).collect()]
 
     def _load(self, name, schema, columns):
-        self.con.createDataFrame(list(zip(*columns.values(), strict=True)), schema).write.saveAsTable(name)
+        kinds = (field.dataType.typeName() for field in self.con.createDataFrame([], schema).schema)
+        typed = (
+            [None if v is None else float(v) for v in values] if kind == "double" else values
+            for values, kind in zip(columns.values(), kinds, strict=True)
+        )
+        self.con.createDataFrame(list(zip(*typed, strict=True)), schema).write.saveAsTable(name)
 
     def objects(self):
         return sorted(row[1] for row in self.sql("SHOW TABLES"))

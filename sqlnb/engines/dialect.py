@@ -71,7 +71,7 @@ class Dialect(ABC):
     def number_text(self, number: Node) -> Node:
         """A DOUBLE as the same text on every engine: 1 and 0.00001, never 1.0 or 1e-05."""
         return sql(
-            """CASE WHEN $x = FLOOR($x) AND ABS($x) < 1e15 THEN CAST(CAST($x AS BIGINT) AS TEXT)
+            """CASE WHEN ABS($x) < 1e15 AND $x = FLOOR($x) THEN CAST(CAST($x AS BIGINT) AS TEXT)
                     WHEN ABS($x) >= 1e-12 AND ABS($x) < 1e18
                     THEN RTRIM(RTRIM(CAST(CAST(CAST($x AS TEXT) AS DECIMAL(38, 18)) AS TEXT), '0'), '.')
                     ELSE CAST($x AS TEXT) END""",

@@ -54,6 +54,9 @@ class SparkDialect(Dialect):
     def fold(self, name: str) -> str:
         return name.lower()
 
+    def try_cast(self, text: Node, to: str) -> Node:
+        return exp.TryCast(this=text, to=cast(None, to).to, safe=True)  # otherwise sqlglot writes a plain CAST
+
     def date_part(self, part: str, moment: Node) -> Node:
         return sql("$day + 1", day=call("weekday", moment)) if part == "weekday" else call(part, moment)
 

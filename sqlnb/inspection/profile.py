@@ -51,7 +51,7 @@ def profile(
     where = labelled(columns, target, weight)
     copies = cast(1, "DOUBLE")
     if weight:
-        copies = sql("CASE WHEN $w = FLOOR($w) THEN $w ELSE 1 END", w=columns.number(weight))
+        copies = sql("CASE WHEN $w = ROUND($w) THEN $w ELSE 1 END", w=columns.number(weight))
     found = _peek(engine, columns, names, where, copies, limit)
     whole = target not in found or found[target][-1] < limit
     profiles = {name: Profile(*found.get(name, ()), whole=whole) for name in names}  # type: ignore[misc]
@@ -92,7 +92,7 @@ def _measures(columns: Columns, name: str, copies: Node, first: Profile) -> list
         words = first.words if first.distinct > 100 else sql("AVG($words)", words=_words(x, dialect))
         return [n, dialect.approx_distinct(x), *(cast(None, "DOUBLE") for _ in range(3)), cast(words, "DOUBLE")]
     distinct = sql("COUNT(DISTINCT $x)", x=x) if first.unique else cast(first.distinct, "DOUBLE")
-    fractional = sql("MAX(CASE WHEN $x <> FLOOR($x) THEN 1 ELSE 0 END)", x=x)
+    fractional = sql("MAX(CASE WHEN $x <> ROUND($x) THEN 1 ELSE 0 END)", x=x)
     return [n, distinct, sql("MIN($x)", x=x), sql("MAX($x)", x=x), fractional, cast(None, "DOUBLE")]
 
 
