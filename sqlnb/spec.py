@@ -26,7 +26,7 @@ TARGET_TYPES = re.compile(
 )
 
 # What the textbook model does where the user set nothing.
-TEXTBOOK = {
+TEXTBOOK: dict[str, Any] = {
     "weight": 1.0,
     "alpha": 1.0,
     "missing": False,
@@ -45,7 +45,7 @@ TEXTBOOK = {
 def settled(feature: Feature) -> Feature:
     """The feature with the textbook's value for each setting that is still open."""
     open_settings = {name: value for name, value in TEXTBOOK.items() if getattr(feature, name, ...) is None}
-    return replace(feature, **open_settings) if open_settings else feature  # type: ignore[arg-type]
+    return replace(feature, **open_settings) if open_settings else feature
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,11 @@ def evidence_name(at: int) -> str:
     return f"{PREFIX}e{at}"
 
 
+def is_relative(model: Trained, terms: Sequence[Term]) -> bool:
+    """Whether the terms' evidence is less the first class's, which then needs no sum. That would drown beside ln 0."""
+    return not model.has_impossibles and all(isinstance(term, Words) for term in terms)
+
+
 def evidence(
     model: Trained, steps: Steps, rows: Node, carried: Sequence[str], terms: Sequence[Term], inputs: Inputs
 ) -> Node:
@@ -29,10 +34,11 @@ def evidence(
         same_value = sql("l.value = $value", value=value)
     same_feature = sql("l.feature = $feature", feature=terms[0].name if len(terms) == 1 else feature)
     product = "$amount * l.weight * $logprob"
-    if all(isinstance(term, Words) for term in terms):
-        # Tokens far outnumber the vocabulary, so its rows are weighted before the join.
-        weighted = "SELECT feature, value, weight, weight * $logprob AS $logprob FROM $table"
-        table, product = sql(weighted, logprob=Each(model.logprob_names), table=table), "$amount * $logprob"
+    if is_relative(model, terms):
+        # Tokens far outnumber the vocabulary, so the arithmetic is done on its side of the join.
+        weighted = "SELECT feature, value, weight, weight * ($logprob - $first) AS $logprob FROM $table"
+        table = sql(weighted, logprob=Each(model.logprob_names), first=model.logprobs()[0], table=table)
+        product = "$amount * $logprob"
     joins = [join(table, "l", all_of([same_feature, same_value]), "LEFT")]
     values = [sql(product, amount=amount, logprob=logprob) for logprob in model.logprobs("l")]
     if normals := [term.name for term in terms if isinstance(term, Normal)]:

@@ -131,9 +131,10 @@ class Counter:
         first, value, weights = terms[0], column(VALUE), [WEIGHT] * bool(self.spec.weight)
         listed = [(term.name, inputs.of(term)[0], literal(1)) for term in terms]
         documents = unpivot(rows, [*self.groups, *weights], listed, self.dialect)
-        keys = list(map(column, [*self.groups, FEATURE]))
+        keys = list(map(column, [*self.groups, *[FEATURE] * (len(terms) > 1)]))  # each key slows the grouping
         parts = pieces(documents, [*keys, *map(column, weights)], value, first.feature, self.dialect)
         totals = {AMOUNT: cast(self._sum(), "DOUBLE"), ROWS: sql("COUNT(*)")}
+        totals |= {FEATURE: literal(first.name)} if len(terms) == 1 else {}
         distinct = select([*keys, value, *map(named, totals.values(), totals)], parts, group=[*keys, value])
         why = "Splitting text into words is dear, so count what repeats first, and split it once"
         long = tokens(self.steps, self.steps.add("pieces", distinct, why), [*self.groups, ROWS], [first], self.dialect)

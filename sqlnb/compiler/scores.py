@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
-from sqlnb.compiler.aggregate import evidence, evidence_name
+from sqlnb.compiler.aggregate import evidence, evidence_name, is_relative
 from sqlnb.compiler.columns import Columns
 from sqlnb.compiler.inputs import Inputs, passed_on
 from sqlnb.compiler.lookup import Lookups
@@ -85,7 +85,8 @@ class Scored:
         def passing(terms: Sequence[Term]) -> list[str]:
             return [] if explaining else inputs.aliases(*terms)
 
-        sums = [evidence_name(at) for at in self.classes] if summed else []
+        first = int(is_relative(model, summed))
+        sums = [evidence_name(at) for at in self.classes[first:]] if summed else []
         if summed:
             rows.gather(
                 "summed",
@@ -95,7 +96,7 @@ class Scored:
                 "Add up each row's evidence",
                 passing(looked_up),
             )
-            for addends, name in zip(lookups.addends, sums, strict=True):
+            for addends, name in zip(lookups.addends[first:], sums, strict=True):
                 addends.append(sql("COALESCE($sum, 0)", sum=column(name, PREFIX + "rows")))
         if lookups.positions:
             values = {**passed_on([*passing(lookups.unlisted), *sums]), **lookups.positions}

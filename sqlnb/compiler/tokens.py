@@ -58,7 +58,9 @@ def pieces(rows: Node, carried: Sequence[Node], text: Node, feature: Text, diale
     """Cut the documents, as far as the pieces' tokens are just the document's: at each space, or not at all."""
     if not _is_plain(feature):
         return select([*carried, named(text, VALUE)], rows)
-    return dialect.unnest(rows, carried, {VALUE: dialect.split(text, " ")})
+    # Without the commonest punctuation, far fewer pieces are distinct.
+    bare = sql("REPLACE(REPLACE($text, ', ', ' '), '. ', ' ')", text=text)
+    return dialect.unnest(rows, carried, {VALUE: dialect.split(bare, " ")})
 
 
 def _is_plain(feature: Text) -> bool:
