@@ -40,7 +40,8 @@ def inline(model: Trained, terms: Sequence[Level], inputs: Inputs) -> tuple[dict
     for term in terms:
         for key, labels in zip(term.keys, zip(*map(term.split, model.constants[term.name]), strict=True), strict=True):
             seen[key] |= dict.fromkeys(labels)
-    positions, axes = {}, {}
+    positions: dict[str, Node] = {}
+    axes = {}
     for key, labels_seen in seen.items():
         alias = f"{AT}{len(positions)}"
         positions[alias], numbers, size = _axis(key, list(labels_seen), column(inputs.key(key)), model.dialect)
