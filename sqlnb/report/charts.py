@@ -14,11 +14,11 @@ from functools import wraps
 from itertools import accumulate
 from typing import Any
 
-import matplotlib
 import matplotlib.style
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from rich.cells import cell_len, set_cell_size
 
@@ -30,7 +30,7 @@ STYLE = {
     "svg.hashsalt": "sqlnb",
     "text.parse_math": False,
     "font.size": 9,
-    "axes.prop_cycle": matplotlib.cycler(color=[BLUE, ORANGE, "#3a9a6b", "#8e5bb5", "#c4404f", INK]),
+    "axes.prop_cycle": cycler(color=[BLUE, ORANGE, "#3a9a6b", "#8e5bb5", "#c4404f", INK]),
     "text.color": INK,
     "axes.edgecolor": GREY,
     "axes.axisbelow": True,
