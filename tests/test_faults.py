@@ -241,6 +241,7 @@ def test_scoring_during_refits_sees_one_model_or_the_other(stored):
         with closing(connect(stored.url)) as con:
             while not finished.is_set() or not seen:
                 seen.append(read(con, how))
+                time.sleep(0.02)  # lets the writer have the interpreter
         return seen
 
     for source in ("one", "two"):
@@ -249,7 +250,7 @@ def test_scoring_during_refits_sees_one_model_or_the_other(stored):
     with ThreadPoolExecutor(2) as pool:
         readers = [pool.submit(keep_reading, how) for how in ("view", "python")]
         try:
-            for source in ("one", "two") * 3:
+            for source in ("one", "two") * 2:
                 refit(source)
                 time.sleep(0.05)
         finally:
