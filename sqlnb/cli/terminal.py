@@ -80,7 +80,7 @@ def progress(doing: str, con: Any) -> Iterator[None]:
 
 
 def print_table(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    """Print as many columns as fit. Those from `prediction` on go before the input's own."""
+    """Print as many columns as fit. Those from `prediction` on go first, unless only a key or two was kept."""
     from rich import box
     from rich.cells import cell_len
     from rich.console import Console
@@ -94,7 +94,7 @@ def print_table(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         len(rows) == 1 and len(names) > 2 and sum(widths) + 3 * len(widths) > console.width + 3
     ):  # a wide row reads best downwards
         return print_table(["column", "value"], list(zip(names, rows[0], strict=True)))
-    first = names.index("prediction") if "prediction" in names else 0
+    first = names.index("prediction") if "prediction" in names[3:] else 0
     longest = max(widths)
     while longest > NARROWEST and sum(min(width, longest) + 3 for width in widths[first:]) > console.width + 3:
         longest -= 1
