@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import os
 import signal
+import socket
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
+from functools import cache
 from types import FrameType
 from typing import Any
+
+_RUNNING: list[Any] = []  # the connections on which the main thread is in a statement
 
 
 @contextmanager
@@ -28,7 +33,8 @@ def interruptible(con: Any) -> Iterator[None]:
     for number in handlers:
         signal.signal(number, stop)
     try:
-        yield
+        with _watched(con) if handlers.get(signal.SIGINT) is signal.default_int_handler else nullcontext():
+            yield
     except Exception:
         if raised:
             raise raised[0] from None
@@ -36,3 +42,31 @@ def interruptible(con: Any) -> Iterator[None]:
     finally:
         for number, earlier in handlers.items():
             signal.signal(number, earlier)
+
+
+@contextmanager
+def _watched(con: Any) -> Iterator[None]:
+    """A handler can't run while the main thread is inside one long task, so another thread hears the signal too."""
+    earlier = signal.set_wakeup_fd(_doorbell(os.getpid()).fileno())
+    _RUNNING.append(con)
+    try:
+        yield
+    finally:
+        _RUNNING.pop()
+        signal.set_wakeup_fd(earlier)
+
+
+@cache
+def _doorbell(process: int) -> socket.socket:
+    """One for each process, as a fork has no threads."""
+    bell, ear = socket.socketpair()
+    bell.setblocking(False)
+
+    def listen() -> None:
+        while numbers := ear.recv(64):
+            for con in _RUNNING[-1:] if signal.SIGINT in numbers else ():
+                with suppress(Exception):  # it may have been closed since
+                    con.interrupt()
+
+    threading.Thread(target=listen, name="sqlnb-interrupts", daemon=True).start()
+    return bell
