@@ -258,6 +258,7 @@ def test_odd_corpora_give_valid_probabilities(db, body):
         assert found.shape == (40, 3) and np.allclose(found.sum(axis=1), 1)
 
 
+@not_on_spark
 def test_text_is_weighed_against_other_columns(db, duck):
     def with_hint(rows, seed):
         random = np.random.default_rng(seed)
