@@ -20,7 +20,7 @@ sqlnb_claims AS (
 ),
 -- Grouping by one number is several times quicker than by five, so a stem's key and a part's add up to one that holds,
 -- from the lowest bits: the part (6 bits), the stem (6), the class (10) and the crossed cell.
-sqlnb_stem_claims AS MATERIALIZED (
+sqlnb_stem_claims AS (
   SELECT c.row_id, s.feature, s.feature * 64 + c.y * 4096 + s.cell % 274877906944 * 4194304 AS code,
     c.n, c.wanted, c.unwanted, c.wanted * c.held AS held, (c.wanted + c.unwanted) * c.size AS squares
   FROM sqlnb_claims AS c

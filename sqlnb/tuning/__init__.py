@@ -83,10 +83,11 @@ def _weighed(
 
     # Where columns are many, weak and independent, choosing among them only flatters the loss.
     apart = fitted(columns)
-    flattery = min(np.count_nonzero(apart.importance) + 0.25 * max(len(found) - len(columns), 0), apart.loss / 2)
-    if len(found) > 1 and flattery > 0.03 * apart.loss and _are_independent(found, apart):
+    luck = 1.5 * np.count_nonzero(apart.importance) + 0.5 * sum(c.gain <= 0 for c in found)
+    flattery = min(luck, apart.loss / 2)
+    if len(found) > 1 and flattery > 0.05 * apart.loss and _are_independent(found, apart):
         together = fitted([shared_slot(found, others)])
-        if together.loss < apart.loss + flattery:
+        if together.loss < apart.loss + flattery and together.values[-1] > 0.45:
             return together, users
     return apart, users
 
@@ -95,7 +96,7 @@ def _are_independent(found: Sequence[Candidate], weights: Weights) -> bool:
     """Whether the columns say together a good part of the sum of what each says alone."""
     sample = weights.sample
     together = -sample.class_weights @ np.log(sample.shares) - weights.loss * sample.size / weights.size
-    return bool(sum(max(c.gain, 0) for c in found) < 4 * together)
+    return bool(sum(max(c.gain, 0) for c in found) + 10 < 4 * together)
 
 
 def _textbook(spec: Spec, found: Sequence[Candidate], named: Collection[str]) -> Spec:

@@ -41,9 +41,9 @@ def candidates(sample: Sample, features: Sequence[Discrete], named: Collection[s
     found: dict[Discrete, Candidate] = dict(zip(open_bins, _binned(sample, open_bins, named), strict=True))
     # Whole numbers may be codes, whose order means nothing.
     as_codes = {
-        f: Categorical(f.column, alpha=f.alpha)
+        f: Categorical(f.name, alpha=f.alpha)
         for f, binned in found.items()
-        if sample.spec.types[f.column] == "integer" and f.column not in named and len(binned.partition) > 4
+        if sample.spec.types[f.name] == "integer" and f.name not in named and len(binned.partition) > 4
     }
     levels = [*(f for f in features if f not in found), *as_codes.values()]
     found |= dict(zip(levels, _levels(sample, levels), strict=True))
@@ -78,10 +78,11 @@ def _binned(sample: Sample, features: Sequence[Binned], named: Collection[str]) 
             yield Candidate(shrunk(sample, replace(feature, edges=()), BIN_STRENGTH), -np.inf, False, ())
             continue
         counts, extras = zip(*(levels[level] for level in sorted(levels)), strict=True)
-        marks, lows, highs, sums = (
-            [combine(row[at] for row in rows) for rows in extras] for at, combine in enumerate((sum, min, max, sum))
+        by_bin = (zip(*rows, strict=True) for rows in extras)
+        marks, lows, highs, sums = zip(*((sum(m), min(lo), max(hi), sum(s)) for m, lo, hi, s in by_bin), strict=True)
+        histogram = Histogram(
+            np.array(counts), missing, np.array(lows), np.array(highs), np.divide(sums, np.sum(counts, 1))
         )
-        histogram = Histogram(np.array(counts), missing, np.array(lows), np.array(highs), sums / np.sum(counts, 1))
         yield _cut(sample, feature, histogram, tuple(sorted(map(int, marks))), feature.column in named)
 
 
@@ -92,12 +93,15 @@ def _cut(sample: Sample, feature: Binned, histogram: Histogram, partition: tuple
     options = histogram.best_cuts(sample.pseudo_counts(BIN_STRENGTH))
     _, cuts = max(options, key=lambda option: option[0] - CUT_COST * len(option[1]))
     counts = histogram.merged(cuts)
-    forms = [options[:PART_BINS][-1][1], histogram.even_cuts(EVEN_BINS)]
+    gain = _gain(sample, counts)[0] - CUT_LUCK * len(cuts)
+    # The best cuts of a column that says nothing alone are lucky ones, and would make its crosses look good.
+    coarse = options[:PART_BINS][-1][1] if gain > 0 and cuts else histogram.even_cuts(PART_BINS)
+    forms = [coarse, histogram.even_cuts(EVEN_BINS)]
     parts: list[Discrete] = list(dict.fromkeys(map(binned, forms))) if len(counts) + len(options) > 3 else []
     origin = origin_for(Profile(low=float(histogram.lows[0]), high=float(histogram.highs[-1])))
     return Candidate(
         shrunk(sample, replace(feature, edges=binned(cuts).edges), BIN_STRENGTH),
-        _gain(sample, counts)[0] - CUT_LUCK * len(cuts),
+        gain,
         _is_leak(sample, counts),
         partition,
         parts or [binned([])] * bool(histogram.missing.any()),

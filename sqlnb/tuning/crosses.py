@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -21,8 +21,8 @@ STRENGTH = 1.5
 WORTHWHILE, NEGLIGIBLE = 0.01, 0.002  # a round is the last if it removes less of the loss, or leaves less for each row
 COST = 8.0  # the log-likelihood that a cross must earn for each unit of weight
 # Among a thousand crosses some will look good by chance. One must stand out by this many standard deviations,
-# or else promise this share of the whole loss.
-SIGNIFICANT, DECISIVE = 3.5, 0.1
+# or else promise this share of the whole loss. With a part that says nothing alone, it must be more striking.
+SIGNIFICANT, DECISIVE, STRIKING = 3.5, 0.1, 6.0
 
 Parts = tuple[Discrete, ...]
 
@@ -46,6 +46,7 @@ class Search:
     def __init__(self, weights: Weights, candidates: Sequence[Candidate], alpha: float | None) -> None:
         self.weights, self.sample, self.candidates, self.alpha = weights, weights.sample, candidates, alpha
         self.tried = {frozenset(f.parts) for slot in weights.slots for f in slot.features if isinstance(f, Cross)}
+        self.mute = {part for candidate in candidates if candidate.gain <= 0 for part in candidate.parts}
         self.promise: dict[Discrete, float] | None = None  # of each part's best pair that is still untried
 
     def choose(self) -> list[Cross]:
@@ -67,7 +68,7 @@ class Search:
 
     def _parts(self) -> list[Discrete]:
         """The parts of the columns that matter most, with a column's second form some way behind its first."""
-        importance: dict[str, float] = Counter()
+        importance: dict[str, float] = defaultdict(float)
         for slot, value in zip(self.weights.slots, self.weights.importance, strict=True):
             for name in slot.features[0].reads if len(slot.features) == 1 else ():
                 importance[name] += value
@@ -113,12 +114,15 @@ class Search:
         )
         # Of two classes, one's residuals mirror the other's, which doubles the variance.
         variance = 4 if len(sample.shares) == 2 else 2
-        decisive = max(DECISIVE * self.weights.loss * min(1, rows / sample.scored), 20)
+        loss = self.weights.loss * min(1, rows / sample.scored)
+        decisive = max(DECISIVE * loss, 4 * math.sqrt(loss), 20)
         ranked = []
         for pair, gain, excess, noise in sorted(sample.engine.rows(steps.finish(query))):
             stem, part = divmod(pair, 64)
             crossed = (*listed[stem], parts[part])
             is_new = len({each.name for each in crossed}) == len(crossed)
-            if is_new and gain > COST and (gain > decisive or excess > SIGNIFICANT * math.sqrt(variance * noise)):
+            deviations = excess / math.sqrt(variance * noise + 1e-12)
+            is_likely = self.mute.isdisjoint(crossed) and (deviations > SIGNIFICANT or gain > decisive)
+            if is_new and gain > COST and (is_likely or deviations > STRIKING):
                 ranked.append((round(gain, 4), crossed))
         return sorted(ranked, key=lambda found: -found[0])

@@ -112,7 +112,7 @@ def draw(engine: Engine, source: Source, spec: Spec, scratch: Scratch) -> Sample
     aliases = {name: f"{PREFIX}v{at}" for at, name in enumerate(names)}
     each = Each(map(identifier, aliases.values()))
     marks = rows(named(_mark(columns, name), alias) for name, alias in aliases.items())
-    totals = np.array(
+    totals: Array = np.array(
         engine.rows(step("tune_totals", rows=marks, classes=classes([1.0] * len(spec.labels)), mark=each))
     )
     source_weights = totals[:, 1].astype(float)
