@@ -37,7 +37,8 @@ def step(file: str, dialect: str = "duckdb", /, **holes: Any) -> Node:
 
 @cache
 def parse(template: str, dialect: str = "duckdb") -> Node:
-    return sqlglot.parse_one(template, read=dialect)
+    # Without the space, sqlglot 30.22 fails on a template that has a hole and ends in a quote.
+    return sqlglot.parse_one(template + " ", read=dialect)
 
 
 @cache

@@ -101,7 +101,7 @@ class DuckDBDialect(Dialect):
 
     def words(self, text: Node) -> Node:
         word = exp.Var(this="sqlnb_word")
-        kept = exp.Lambda(this=sql("$word <> $blank", word=word, blank=""), expressions=[word], colon=True)
+        kept = exp.Lambda(this=sql("$word <> ''", word=word), expressions=[word], colon=True)
         return call("list_filter", self.rough_words(text), kept)
 
     def rough_words(self, text: Node) -> Node:
