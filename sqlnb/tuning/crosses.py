@@ -21,8 +21,9 @@ STRENGTH = 1.5
 WORTHWHILE, NEGLIGIBLE = 0.01, 0.002  # a round is the last if it removes less of the loss, or leaves less for each row
 COST = 8.0  # the log-likelihood that a cross must earn for each unit of weight
 # Among a thousand crosses some will look good by chance. One must stand out by this many standard deviations,
-# or else promise this share of the whole loss. With a part that says nothing alone, it must be more striking.
+# or else promise this share of the whole loss. With a part that says little alone, it must be more striking.
 SIGNIFICANT, DECISIVE, STRIKING = 3.5, 0.1, 6.0
+FAINT = 3.0  # a gain that a useless column may have by chance
 
 Parts = tuple[Discrete, ...]
 
@@ -46,7 +47,8 @@ class Search:
     def __init__(self, weights: Weights, candidates: Sequence[Candidate], alpha: float | None) -> None:
         self.weights, self.sample, self.candidates, self.alpha = weights, weights.sample, candidates, alpha
         self.tried = {frozenset(f.parts) for slot in weights.slots for f in slot.features if isinstance(f, Cross)}
-        self.mute = {part for candidate in candidates if candidate.gain <= 0 for part in candidate.parts}
+        sharing = {f.name for slot in weights.slots if len(slot.features) > 1 for f in slot.features}
+        self.mute = {part for c in candidates if c.gain < FAINT or c.feature.name in sharing for part in c.parts}
         self.promise: dict[Discrete, float] | None = None  # of each part's best pair that is still untried
 
     def choose(self) -> list[Cross]:
