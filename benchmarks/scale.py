@@ -17,7 +17,7 @@ def measure(name: str, scale: float, tune: bool, options: Any) -> tuple[float, f
 
 
 if __name__ == "__main__":
-    parser = arguments(__doc__, ["mixed", "documents"])
+    parser = arguments(__doc__, ["mixed", "prose"])
     parser.add_argument("--models", nargs="+", choices=["textbook", "tuned"], default=["textbook", "tuned"])
     options = parser.parse_args()
     print_machine()
@@ -25,5 +25,5 @@ if __name__ == "__main__":
     for name in options.only:
         for kind in options.models:
             tenth, whole = (measure(name, options.scale * n, kind == "tuned", options) for n in (1, 10))
-            rows = f"{WORKLOADS[name].rows * options.scale * 10:,.0f} {'documents' if name == 'documents' else 'rows'}"
+            rows = f"{WORKLOADS[name].rows * options.scale * 10:,.0f} {'documents' if name == 'prose' else 'rows'}"
             print_row(rows, kind, *map(times, whole, tenth), *whole)

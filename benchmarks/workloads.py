@@ -12,6 +12,7 @@ class Workload:
     levels: Sequence[int] = ()  # one text column for each, with that many levels
     numbers: int = 0
     words: int = 0  # in each document of the column `body`
+    prose: bool = field(default=False, kw_only=True)  # the documents have capitals and punctuation
     interacts: bool = field(default=False, kw_only=True)  # the columns are correlated within a class
 
     @property
@@ -39,11 +40,11 @@ class Workload:
             for at in range(self.numbers)
         ]
         if self.words:
-            # Zipf-like words from a vocabulary of 50,000, with capitals and punctuation as in prose.
+            # Zipf-like words from a vocabulary of 50,000.
             rank = f"floor(pow(50000, {_uniform('id, j', 1)}))::INT + y * ({_uniform('id, j', 2)} < 0.2)::INT"
             word = f"translate(({rank})::TEXT, '0123456789', 'etaoinshrd') || ['', 'ly', 'ing'][1 + ({rank}) % 3]"
             ending = "CASE WHEN j % 12 = 11 THEN '.' WHEN j % 12 = 5 THEN ',' ELSE '' END"
-            cased = f"CASE WHEN j % 12 = 0 THEN 'W' ELSE 'w' END || {word} || {ending}"
+            cased = f"CASE WHEN j % 12 = 0 THEN 'W' ELSE 'w' END || {word} || {ending}" if self.prose else word
             columns.append(f"array_to_string([{cased} for j in range({self.words})], ' ') AS body")
         ids = f"range({start}, {start + int(self.rows * scale)}) AS t(id)"
         rows = f"SELECT id, floor({_uniform('id', -2)} * {self.classes})::INT AS y FROM {ids}"
@@ -59,6 +60,7 @@ WORKLOADS = {
     "categories": Workload("4M rows, 18 text columns, 2 classes", 4_000_000, 2, SPREAD),
     "numbers": Workload("4M rows, 24 numbers, 4 classes", 4_000_000, 4, numbers=24),
     "documents": Workload("300,000 documents of 36 words, 5 classes", 300_000, 5, words=36),
+    "prose": Workload("the same, with capitals and punctuation", 300_000, 5, words=36, prose=True),
     "classes": Workload("1M rows, 12 text columns, 40 classes", 1_000_000, 40, SPREAD[2:14]),
     "wide": Workload("200,000 rows, 400 text columns, 2 classes", 200_000, 2, SPREAD[2:12] * 40),
     "mixed": Workload(

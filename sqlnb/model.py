@@ -71,7 +71,7 @@ class Model:
 
     def importance(self) -> Result:
         """The features, ranked by the share of the uncertainty about the class that each removes by itself."""
-        return self._result("importance", None)
+        return Result(self._store, Request("importance"))
 
     # Judge
 
@@ -168,6 +168,8 @@ class Model:
         return Summary(self.name, model.spec, totals, self._uncommitted and self._engine.in_transaction())
 
     def _result(self, query: str, source: Any, **options: Any) -> Result:
+        if source is None:
+            raise Error("The source is None. Give a table name, a SELECT, a file or a DataFrame.")
         return Result(self._store, Request(query, options), source)
 
     def _predictions(

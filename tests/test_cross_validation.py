@@ -5,8 +5,8 @@ import pytest
 from samples import every_kind, mixed, records
 
 import sqlnb
-from sqlnb import folding, training, validation
-from sqlnb.validation import estimate
+from sqlnb import training, validation
+from sqlnb.validation import estimate, folding
 
 
 def check_against_refits(db, data, **options):

@@ -23,7 +23,7 @@ def runnable(page):
     return [(kind, code) for kind, code in blocks if kind in ("python", "sql") or (kind, code[:6]) == ("sh", "sqlnb ")]
 
 
-@pytest.mark.parametrize("page", filter(runnable, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(runnable, PAGES)), ids=lambda page: page.name)
 def test_the_code_runs(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("target", ".venv"))
     monkeypatch.chdir(tmp_path)

@@ -81,7 +81,7 @@ class Counter:
             cells.append(self._measures(chunk, with_totals=at == 0))
         return self.steps.finish(
             step(
-                "counts",
+                "counting/counts",
                 part=list(map(column, self.groups[:-1])),
                 label=self.target.label(column(CLASS)),
                 cells=self.steps.add("cells", union_all(cells)),
@@ -177,7 +177,7 @@ class Counter:
             yield _cell(term.name, DOCUMENT, n, n_rows)
         elif self.spec.weight:
             mean = sql("SUM($w * $x) / $n", w=w, x=x, n=n)
-            yield _cell(term.name, NUMBER, n, n_rows, mean, step("weighted_variance", w=w, x=x, n=n))
+            yield _cell(term.name, NUMBER, n, n_rows, mean, step("counting/weighted_variance", w=w, x=x, n=n))
         else:
             yield _cell(term.name, NUMBER, n, n_rows, sql("AVG($x)", x=x), sql("VAR_POP($x)", x=x))
 

@@ -29,15 +29,15 @@ def drift(model: Trained, source: Source, *, ordered: bool = False, weighted: bo
     arrays = zip(("feature", "aspect", "width"), map(dialect.array, zip(*listed, strict=True)), strict=True)
     aspects = steps.add("aspects", dialect.unnest(sql("SELECT 1 AS one"), [], dict(arrays)), "What to compare")
 
-    cells = steps.add("compared", step("drift_cells", old=old, new=new, itemised=any_of(itemised)))
-    totals = steps.add("aspect_totals", step("drift_totals", cells=cells, aspects=aspects, target=model.spec.target))
-    buckets = steps.add("buckets", step("drift_buckets", cells=cells, totals=totals))
-    parts = [steps.add("share_indexes", step("drift_shares", buckets=buckets, totals=totals))]
+    cells = steps.add("compared", step("drift/cells", old=old, new=new, itemised=any_of(itemised)))
+    totals = steps.add("aspect_totals", step("drift/totals", cells=cells, aspects=aspects, target=model.spec.target))
+    buckets = steps.add("buckets", step("drift/buckets", cells=cells, totals=totals))
+    parts = [steps.add("share_indexes", step("drift/shares", buckets=buckets, totals=totals))]
     if normals := [term for term in model.terms if isinstance(term, Normal)]:
         spans = steps.add("spans", _spans(model, source, normals), "The range of each Gaussian feature's new numbers")
-        parts.append(steps.add("moment_indexes", step("drift_moments", old=old, new=new, spans=spans)))
+        parts.append(steps.add("moment_indexes", step("drift/moments", old=old, new=new, spans=spans)))
     both = steps.add("index_parts", union_all(sql("SELECT * FROM $part", part=part) for part in parts))
-    return steps.finish(step("drift", parts=both, totals=totals))
+    return steps.finish(step("drift/index", parts=both, totals=totals))
 
 
 def _counts(model: Trained, source: Source, weighted: bool) -> Node:

@@ -74,7 +74,7 @@ def add_reasons(scored: Scored, choice: Node, count: int) -> dict[str, Node]:
 
     def ranked(rows: Node, carried: list[str]) -> Node:
         listed = _contributions(scored, rows, [*carried, WINNER, RUNNER_UP], scored.model.terms, keep_unknown=True)
-        return scored.rows.steps.add("ranked", step("rank_reasons", contributions=listed))
+        return scored.rows.steps.add("ranked", step("explaining/rank_reasons", contributions=listed))
 
     nth = "MAX(CASE WHEN $rank = $n AND $contribution > 0 THEN $reason END)"
     holes = {"rank": column(RANK), "contribution": column(CONTRIBUTION), "reason": column(REASON)}
@@ -117,15 +117,17 @@ def _contributions(
             if keep_unknown
             else sql("$kind <> 'word' OR $weight IS NOT NULL", kind=column(KIND), weight=column(WEIGHT))
         )
-        listed = steps.add("words_once", step("merge_words", contributions=listed, passed=passed, wanted=wanted))
-    shown = case([(sql("$kind IN ('number', 'amount')", kind=column(KIND)), step("short_number", x=amount))])
+        listed = steps.add(
+            "words_once", step("explaining/merge_words", contributions=listed, passed=passed, wanted=wanted)
+        )
+    shown = case([(sql("$kind IN ('number', 'amount')", kind=column(KIND)), step("explaining/short_number", x=amount))])
     listed = steps.add("shown", dialect.fence(select([exp.Star(), named(shown, SHOWN)], listed)))
-    reason = step("reason", document=DOCUMENT)
+    reason = step("explaining/reason", document=DOCUMENT)
     return steps.add("explained", select([exp.Star(), named(reason, REASON)], listed))
 
 
 def _kind(term: Term) -> str:
-    """Which wording of sql/reason.sql suits the term."""
+    """Which wording of sql/explaining/reason.sql suits the term."""
     if isinstance(term, Level):
         return "range" if isinstance(term.feature, Binned) else "level"
     return {Bias: "bias", Normal: "number", Words: "word"}.get(type(term), "amount")

@@ -34,7 +34,8 @@ def importance(model: Trained, source: Source | None = None, *, ordered: bool = 
     steps, dialect, terms = Steps(), model.dialect, model.terms
     shares = Each(identifier(f"share{at}") for at in range(len(model.spec.labels)))
     classes = steps.add(
-        "class_shares", step("class_shares", priors=model.tables.priors, label=Each(model.spec.labels), share=shares)
+        "class_shares",
+        step("explaining/class_shares", priors=model.tables.priors, label=Each(model.spec.labels), share=shares),
     )
     arrays = {
         "feature": dialect.array([term.name for term in terms]),
@@ -43,7 +44,7 @@ def importance(model: Trained, source: Source | None = None, *, ordered: bool = 
     }
     features = steps.add("features", dialect.unnest(sql("SELECT 1 AS one"), [], arrays))
     moves = _moves(model, steps, _evidence(model, steps, classes), classes)
-    return steps.finish(step("importance", moves=moves, classes=classes, features=features))
+    return steps.finish(step("explaining/importance", moves=moves, classes=classes, features=features))
 
 
 def _evidence(model: Trained, steps: Steps, classes: Node) -> Node:
@@ -62,7 +63,7 @@ def _evidence(model: Trained, steps: Steps, classes: Node) -> Node:
             wanted = sql(tally, wanted=wanted, texts=texts, document=DOCUMENT)
         feature = column("feature", "l")
         values = step(
-            "value_evidence",
+            "explaining/value_evidence",
             classes=classes,
             wanted=wanted,
             unit=by_feature({term.name: bool(getattr(term.feature, "unit", False)) for term in valued}),
@@ -76,7 +77,9 @@ def _evidence(model: Trained, steps: Steps, classes: Node) -> Node:
     if len(valued) < len(model.terms):
         points = [NormalDist().inv_cdf((at + 0.5) / QUANTILES) for at in range(QUANTILES)]
         quantiles = steps.add("quantiles", dialect.unnest(sql("SELECT 1 AS one"), [], {"z": dialect.array(points)}))
-        numbers = step("number_evidence", quantiles=quantiles, size=QUANTILES, mean=MEAN, variance=VARIANCE, **holes)
+        numbers = step(
+            "explaining/number_evidence", quantiles=quantiles, size=QUANTILES, mean=MEAN, variance=VARIANCE, **holes
+        )
         parts.append(steps.add("number_evidence", numbers))
     return steps.add("evidence", union_all(sql("SELECT * FROM $part", part=part) for part in parts))
 

@@ -30,10 +30,10 @@ def metrics(
     judge = Judge(model, source, threshold, weighted)
     steps, positive = judge.steps, judge.positive
     areas = judge.areas(judge.classes if by_class else judge.described)
-    classes = steps.add("class_metrics", step("class_metrics", confusion=judge.confusion, areas=areas))
+    classes = steps.add("class_metrics", step("judging/class_metrics", confusion=judge.confusion, areas=areas))
     if not by_class:
         described = True if positive is None else sql("class_no = $positive", positive=positive)
-        return steps.finish(step("metrics", classes=classes, described=described, usable=judge.usable()))
+        return steps.finish(step("judging/metrics", classes=classes, described=described, usable=judge.usable()))
     listing = """SELECT $class AS class, class_precision AS "precision", class_recall AS recall, f1_score, roc_auc,
         n_rows FROM $classes WHERE $usable ORDER BY class_no, unseen"""
     return steps.finish(sql(listing, classes=classes, usable=judge.usable(), **{"class": _class(model.spec)}))
@@ -49,7 +49,9 @@ def confusion_matrix(
         "count": Each(cast(sql(cell, at=at), "DOUBLE" if judge.weighted else "BIGINT") for at in judge.classes),
         "name": Each(model.dialect.user_columns(f"predicted_{label}" for label in model.spec.labels)),
     }
-    return judge.steps.finish(step("confusion_matrix", confusion=judge.confusion, priors=model.tables.priors, **holes))
+    return judge.steps.finish(
+        step("judging/confusion_matrix", confusion=judge.confusion, priors=model.tables.priors, **holes)
+    )
 
 
 def roc_curve(model: Trained, source: Labelled, *, ordered: bool = False, points: int | None = None) -> Node:
@@ -60,7 +62,7 @@ def roc_curve(model: Trained, source: Labelled, *, ordered: bool = False, points
         "stretch": sql(along, points=points) if points else column("probability"),
         "class": class_value(model.spec, column("class_no")),
     }
-    return judge.steps.finish(step("roc_curve", usable=judge.usable(), **holes))
+    return judge.steps.finish(step("judging/roc_curve", usable=judge.usable(), **holes))
 
 
 def calibration(model: Trained, source: Labelled, *, ordered: bool = False, bins: int = 10) -> Node:
@@ -68,7 +70,9 @@ def calibration(model: Trained, source: Labelled, *, ordered: bool = False, bins
     judge = Judge(model, source)
     claimed = column("predicted") if judge.positive is None else literal(judge.positive)
     holes = {"claimed": claimed, "probability": judge.probability(claimed), "weight": judge.weight}
-    return judge.steps.finish(step("calibration", judged=judge.table, bins=bins, usable=judge.usable(), **holes))
+    return judge.steps.finish(
+        step("judging/calibration", judged=judge.table, bins=bins, usable=judge.usable(), **holes)
+    )
 
 
 class Judge:
@@ -93,18 +97,18 @@ class Judge:
     @cached_property
     def confusion(self) -> Node:
         holes = {"weight": self.weight, "probability": self.probability(column("actual")), "epsilon": EPSILON}
-        return self.steps.add("confusion", step("confusion", judged=self.table, **holes))
+        return self.steps.add("confusion", step("judging/confusion", judged=self.table, **holes))
 
     def ranking(self, classes: Sequence[int]) -> Node:
-        return self.steps.add("ranking", step("ranking", chances=self._chances(classes), weight=self.weight))
+        return self.steps.add("ranking", step("judging/ranking", chances=self._chances(classes), weight=self.weight))
 
     def areas(self, classes: Sequence[int]) -> Node:
         if self.weighted:
-            return self.steps.add("areas", step("areas", ranking=self.ranking(classes)))
+            return self.steps.add("areas", step("judging/areas", ranking=self.ranking(classes)))
         # One plain sort for each class is quicker than a partitioned sort of them all, if the rows can be read again.
         singly = self.model.dialect.materializes and len(classes) <= MAX_SORTS
         parts = (
-            step("rank_areas", chances=self._chances(some), apart=[column("class_no")] * (len(some) > 1))
+            step("judging/rank_areas", chances=self._chances(some), apart=[column("class_no")] * (len(some) > 1))
             for some in ([[at] for at in classes] if singly else [classes])
         )
         return self.steps.add("areas", union_all(parts))
@@ -130,7 +134,7 @@ class Judge:
         )
         no_labels = literal(f"Column {spec.target!r} has no label in any row, so there is nothing to judge by.")
         holes = {"no_labels": fail(no_labels, "INT"), "no_match": fail(no_match, "INT")}
-        check = self.steps.add("usable", step("usable", confusion=self.confusion, **holes))
+        check = self.steps.add("usable", step("judging/usable", confusion=self.confusion, **holes))
         return sql("(SELECT usable FROM $check)", check=check)
 
 

@@ -33,7 +33,7 @@ def priors(spec: Spec, counts: Node) -> Node:
     label = column("class")
     share = column("n") if spec.use_prior else cast(1, "DOUBLE")
     return step(
-        "priors",
+        "smoothing/priors",
         counts=counts,
         target=spec.target,
         number=case(((name, at) for at, name in enumerate(spec.labels, 1)), of=label),
@@ -55,27 +55,27 @@ def logprobs(spec: Spec, counts: Node, priors: Node, dialect: Dialect) -> Node:
     families: dict[tuple[str, bool], list[Term]] = defaultdict(list)
     for term in terms_of(spec):
         families[_family(term), getattr(term.feature, "balance", False)].append(term)
-    parts = [steps.add("bias", step("bias", priors=priors, target=spec.target, stamp=stamp(spec), **holes))]
+    parts = [steps.add("bias", step("smoothing/bias", priors=priors, target=spec.target, stamp=stamp(spec), **holes))]
     for (family, balance), terms in families.items():
         settings = [named(_setting(terms, name), name) for name in SETTINGS]
         shared = holes | {"settings": settings, "document": DOCUMENT, "mean": MEAN, "variance": VARIANCE}
         shared["counts"] = steps.add(f"{family}_counts", _counts_of(terms, counts, family))
         if balance:
             sized_by = sql("value = $document", document=DOCUMENT) if family == "bernoulli_words" else True
-            shared["counts"] = steps.add(f"{family}_balanced", step("balance", sized_by=sized_by, **shared))
+            shared["counts"] = steps.add(f"{family}_balanced", step("smoothing/balance", sized_by=sized_by, **shared))
         weighs_tokens = any(_weighs_tokens(term.feature) for term in terms)
         if family != "gaussian":
-            purity = [step("purity", **shared)] if weighs_tokens else []
-            shared["cells"] = steps.add(f"{family}_cells", step("pivot", purity=purity, **shared))
+            purity = [step("smoothing/purity", **shared)] if weighs_tokens else []
+            shared["cells"] = steps.add(f"{family}_cells", step("smoothing/pivot", purity=purity, **shared))
         if family in ("lidstone", "complement", "balanced_words"):
-            shared["totals"] = steps.add(f"{family}_totals", step("totals", **shared))
-            shared["weight"] = step("token_weight", least=LEAST_PURITY) if weighs_tokens else sql("t.weight")
-        parts.append(steps.add(family, step(family, **shared)))
+            shared["totals"] = steps.add(f"{family}_totals", step("smoothing/totals", **shared))
+            shared["weight"] = step("smoothing/token_weight", least=LEAST_PURITY) if weighs_tokens else sql("t.weight")
+        parts.append(steps.add(family, step(f"smoothing/{family}", **shared)))
     return steps.finish(union_all(sql("SELECT * FROM $part", part=part) for part in parts))
 
 
 def _family(term: Term) -> str:
-    """The file in sql/ that smooths the term."""
+    """The file in sql/smoothing/ that smooths the term."""
     if isinstance(term, Normal):
         return "gaussian"
     event = getattr(term.feature, "event", None)

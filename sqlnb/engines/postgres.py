@@ -299,7 +299,7 @@ class PostgresEngine(Engine):
         if needed and new == old:
             self._refill(name, select([exp.Star()], draft.node))
             return self.drop(kind, draft)
-        for privilege, role in self.rows(step("postgres_grants", "postgres", name=self.text(name.node))):
+        for privilege, role in self.rows(step("engines/postgres_grants", "postgres", name=self.text(name.node))):
             self.rows(self.command("GRANT", privilege, "ON", draft.node, "TO", quoted(role) if role else "PUBLIC"))
         self.drop(kind, name)
         self.rows(self.command("ALTER", kind, draft.node, "RENAME TO", quoted(name.last)))
@@ -307,7 +307,9 @@ class PostgresEngine(Engine):
     def _is_needed(self, name: Name, column: str | None = None) -> bool:
         """Whether a view reads it, or the given column of it."""
         return bool(
-            self.rows(step("postgres_readers", "postgres", name=self.text(name.node), column=cast(column, "TEXT")))
+            self.rows(
+                step("engines/postgres_readers", "postgres", name=self.text(name.node), column=cast(column, "TEXT"))
+            )
         )
 
     def create_temporary(self, name: str, query: Query) -> None:

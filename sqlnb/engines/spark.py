@@ -89,7 +89,7 @@ class SparkDialect(Dialect):
         return call("concat", first, second)
 
     def words(self, text: Node) -> Node:
-        (composed,) = step("spark_nfc", self.name, text=text, **nfc_tables()).expressions
+        (composed,) = step("engines/spark_nfc", self.name, text=text, **nfc_tables()).expressions
         lowered = sql("REPLACE(LOWER(REPLACE($text, 'İ', 'i')), 'ς', 'σ')", text=composed)
         return call("regexp_extract_all", lowered, WORD, 0)
 

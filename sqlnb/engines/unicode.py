@@ -33,7 +33,7 @@ def nfc_tables() -> dict[str, str]:
         if unicodedata.is_normalized("NFC", c)
     }
     places = {c: str(place) for c in _characters() if (place := unicodedata.combining(c))}
-    unstable = {second for _, second in pairs} | (set(parts) - set(pairs.values()))
+    unstable = {pair[1] for pair in pairs} | (set(parts) - set(pairs.values()))
     accents, changing = ranges(places.get), ranges(unstable.__contains__) + JAMO
     joining = ranges(lambda c: c in places or c in unstable) + JAMO
     maps = {"parts": parts, "pairs": pairs, "places": places}

@@ -73,7 +73,7 @@ class Models:
             "logprobs": smoothing.logprobs(spec, tables.counts, tables.priors, dialect),
             "predictions": predictions(model, scored, keep=options.keep, proba=True),
             "drift": step(
-                "export_drift",
+                "export/drift",
                 drift=drift(model, scored),
                 most=MAJOR_SHIFT if options.max_drift is None else options.max_drift,
                 categories=_categories(model.terms) or [spec.target],
@@ -95,7 +95,7 @@ class Models:
             rows, tables = Source(self.writer.slot(options.test)), self.tables
         figures = metrics(self.subject.following(tables), rows, weighted=options.weighted_test or not options.test)
         floor = column("baseline_accuracy") if options.min_accuracy is None else options.min_accuracy
-        return queries | {"metrics": step("export_metrics", metrics=figures, floor=floor)}
+        return queries | {"metrics": step("export/metrics", metrics=figures, floor=floor)}
 
     def _incremental(self, timestamp: str, checks: Node) -> dict[str, Node]:
         """Only rows before the newest time are counted for good. Each build counts the others afresh, so rows that
@@ -119,20 +119,20 @@ class Models:
         this = self.writer.slot("{% if is_incremental() %}{{ this }}{% else %}" + nothing.name + "{% endif %}")
         earlier = steps.add("earlier", current(this), "What earlier builds counted")
         older = sql("$time < (SELECT MAX($time) FROM $train AS sqlnb_source)", **holes)
-        fresh = step("export_unsettled", settled=earlier, wanted=older, **holes)
+        fresh = step("export/unsettled", settled=earlier, wanted=older, **holes)
         grown = steps.add("grown", added(earlier, fresh))
 
         settled = current(self._ref("settled_counts"))
         timeless = sql("SELECT * FROM $train AS sqlnb_source WHERE $time IS NULL", **holes)
-        newest = step("export_unsettled", settled=settled, wanted=True, **holes)
+        newest = step("export/unsettled", settled=settled, wanted=True, **holes)
         weighty = sql("$weight > 0", weight=train.number(spec.weight)) if spec.weight else True
         totals = {"checks": checks, "counts": self.tables.counts, "target": spec.target, "weighty": weighty}
         return {
             "settled_counts": steps.finish(
-                step("export_settled", counts=grown, earlier=earlier, recipe=recipe, **holes)
+                step("export/settled", counts=grown, earlier=earlier, recipe=recipe, **holes)
             ),
             "counts": added(settled, union_all([newest, timeless])),
-            "checks": step("export_complete", **totals, **holes),
+            "checks": step("export/complete", **totals, **holes),
         }
 
     def _text(self, part: str, query: Node) -> str:

@@ -120,7 +120,7 @@ class Script:
             "new_class": sql("'The model does not know the class ' || new_class || '. Fit and export it again.'"),
         }
         failures = {name: self.dialect.fail(message, "DOUBLE") for name, message in messages.items()}
-        return step("export_guard", checks=self.subject.checks(self.tables.counts), **failures)
+        return step("export/guard", checks=self.subject.checks(self.tables.counts), **failures)
 
     def _spare_other_tables(self) -> None:
         self.subject.spare_stored_models(name.last for name in self.names.values())

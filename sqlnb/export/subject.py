@@ -46,7 +46,7 @@ class Subject:
         return Trained(self.spec, self.dialect, tables)
 
     def checks(self, counts: Node) -> Node:
-        return step("export_checks", counts=counts, target=self.spec.target, labels=list(self.spec.labels))
+        return step("export/checks", counts=counts, target=self.spec.target, labels=list(self.spec.labels))
 
     def spare_stored_models(self, tables: Iterable[str]) -> None:
         """An export may run in any schema, so a stored model of any schema counts."""

@@ -79,7 +79,9 @@ def _peek(engine: Engine, columns: Columns, names: Sequence[str], where: Node, c
         for at, (name, alias) in enumerate(zip(names, aliases, strict=True))
     ]
     entries = steps.add("entries", unpivot(first, [COPIES], listed, engine.dialect))
-    rows = engine.rows(steps.finish(step("peek", entries=entries, words=_words(column(VALUE), engine.dialect))))
+    rows = engine.rows(
+        steps.finish(step("inspection/peek", entries=entries, words=_words(column(VALUE), engine.dialect)))
+    )
     return {names[at]: _floats(figures) for at, *figures in rows}
 
 

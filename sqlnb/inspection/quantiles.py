@@ -23,6 +23,6 @@ def quantile_edges(
     entries = steps.add("entries", unpivot(numbers, [PREFIX + "weight"], listed, engine.dialect))
     bins = by_feature({at: bins for at, (_, bins) in enumerate(wanted)}, column(FEATURE))
     lows = defaultdict(list)
-    for at, low in engine.rows(steps.finish(step("quantiles", entries=entries, bins=bins))):
+    for at, low in engine.rows(steps.finish(step("inspection/quantiles", entries=entries, bins=bins))):
         lows[at].append(low)
     return [tuple(sorted(lows[at])[1:]) for at in range(len(wanted))]

@@ -66,7 +66,9 @@ class Evidence:
 
     def _rows(self, file: str, terms: Mapping[str, Term], **holes: Any) -> list[tuple[Any, ...]]:
         tables = self._model.tables
-        query = step(file, counts=tables.counts, logprobs=tables.logprobs, features=list(terms), **holes)
+        query = step(
+            f"explaining/{file}", counts=tables.counts, logprobs=tables.logprobs, features=list(terms), **holes
+        )
         return self._model.engine.rows(query)
 
     def _levels(self, terms: Mapping[str, Term]) -> None:

@@ -162,7 +162,7 @@ class NamedStore(Store):
 
     def _checksums(self, revision: Revision) -> list[float]:
         cells = (sql("ABS($cell)", cell=column(name)) for name in logprob_columns(revision.spec, self.engine.dialect))
-        query = step("checksums", cells=total(cells), **revision.tables._asdict())
+        query = step("counting/checksums", cells=total(cells), **revision.tables._asdict())
         return [float(figure or 0) for figure in self.engine.rows(query)[0]]
 
     def _check_whole(self, revision: Revision, meta: Meta) -> None:

@@ -67,7 +67,7 @@ def _binned(sample: Sample, features: Sequence[Binned], named: Collection[str]) 
     classes = len(sample.class_weights)
     bins = int(np.clip(min(sample.size / 4, FINE_BINS * (30 / classes) ** 0.5), 4, FINE_BINS))
     query = step(
-        "tune_fine_bins",
+        "tuning/fine_bins",
         numbers=numbers(sample, [f.column for f in features]),
         bins=bins,
         widest=2 * sample.size / bins,
@@ -114,7 +114,7 @@ def _levels(sample: Sample, features: Sequence[Discrete]) -> Iterator[Candidate]
     if not features:
         return
     terms = terms_for(sample, [replace(feature, missing=True) for feature in features])
-    query = step("tune_levels", cells=cells(sample, terms))
+    query = step("tuning/levels", cells=cells(sample, terms))
     for feature, levels in zip(features, _read(sample, query, len(features)), strict=True):
         partition = tuple(sorted(int(sum(row[0] for row in rows)) for _, rows in levels.values()))
         lone, _ = levels.pop(None, (np.zeros(len(sample.shares)), []))

@@ -103,7 +103,7 @@ class Search:
         mistakes = self.weights.mistakes * min(1, rows / sample.scored)
         terms = terms_for(sample, [Cross(*each) if len(each) > 1 else each[0] for each in listed])
         query = step(
-            "tune_pairs",
+            "tuning/pairs",
             scored=self.weights.scored(steps),
             sample=sample.table,
             cells=steps.add("cells", cells(sample, terms)),

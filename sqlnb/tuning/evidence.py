@@ -55,7 +55,7 @@ def evidence(steps: Steps, sample: Sample, slots: Sequence[Slot]) -> Node:
             entries = cells(sample, terms, amounts=family == "lidstone")
         entries = steps.add(f"{family}_entries", entries)
         query = step(
-            f"tune_{family}",
+            f"tuning/{family}",
             cells=entries,
             numbers=entries,
             settings=listed(list(settings[0]), (list(row.values()) for row in settings)),

@@ -113,7 +113,7 @@ def draw(engine: Engine, source: Source, spec: Spec, scratch: Scratch) -> Sample
     each = Each(map(identifier, aliases.values()))
     marks = rows(named(_mark(columns, name), alias) for name, alias in aliases.items())
     totals: Array = np.array(
-        engine.rows(step("tune_totals", rows=marks, classes=classes([1.0] * len(spec.labels)), mark=each))
+        engine.rows(step("tuning/totals", rows=marks, classes=classes([1.0] * len(spec.labels)), mark=each))
     )
     source_weights = totals[:, 1].astype(float)
     # Hashing the columns in an order that their content decides makes the sample the same under any names.
@@ -124,14 +124,14 @@ def draw(engine: Engine, source: Source, spec: Spec, scratch: Scratch) -> Sample
     boosts = np.maximum(1, source_weights.mean() / 4 / source_weights)
     pattern = named(dialect.hash([columns.raw(name) for name in order]), "pattern")
     boosted = classes(boosts.tolist())
-    picked = scratch.table("picked", step("tune_pick", rows=rows([pattern]), classes=boosted, size=size))
-    copies = Copies(*map(float, engine.rows(step("tune_copies", picked=picked))[0]))
+    picked = scratch.table("picked", step("tuning/pick", rows=rows([pattern]), classes=boosted, size=size))
+    copies = Copies(*map(float, engine.rows(step("tuning/copies", picked=picked))[0]))
     unit, most_held = copies.observation(len(names))
 
     values = rows([pattern, *(named(columns.raw(name), alias) for name, alias in aliases.items())])
     cut = copies.lowest_priority if copies.distinct == size else 0.0
     holes = {"unit": unit, "most_held": most_held, "cut": cut, "value": each}
-    table = scratch.table("sample", step("tune_sample", picked=picked, rows=values, **holes))
+    table = scratch.table("sample", step("tuning/sample", picked=picked, rows=values, **holes))
     class_weights = np.full(len(spec.labels), 1e-3)
     for y, n in engine.rows(sql("SELECT y, SUM(w) FROM $sample GROUP BY y", sample=table)):
         class_weights[y] = n

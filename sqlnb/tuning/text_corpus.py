@@ -24,7 +24,7 @@ class Corpus:
         self.documents = sql("SELECT * FROM $rows WHERE text IS NOT NULL", rows=rows)
 
         figures = np.zeros((len(sample.spec.labels), 5))
-        for y, *row in sample.engine.rows(step("tune_text_survey", rows=rows)):
+        for y, *row in sample.engine.rows(step("tuning/text_survey", rows=rows)):
             figures[y] = row
         sizes, weights, characters, covered, ln_weights = figures.T
         self.typical_weight = math.exp(ln_weights.sum() / sample.rows)  # of a document with all its copies
@@ -55,4 +55,4 @@ class Corpus:
         quotas = np.minimum(sizes, np.ceil(wanted * np.maximum(sizes / max(sizes.sum(), 1), 0.25 / len(sizes))))
         shares = quotas.sum() * priors / (priors[sizes > 0].sum() or 1)
         classes = listed(("y", "quota", "share"), zip(range(len(sizes)), quotas.tolist(), shares.tolist(), strict=True))
-        return self.scratch.table("held", step("tune_text_documents", documents=self.documents, classes=classes))
+        return self.scratch.table("held", step("tuning/text_documents", documents=self.documents, classes=classes))

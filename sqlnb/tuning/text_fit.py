@@ -64,16 +64,16 @@ def held_out(corpus: Corpus, documents: Node, counts: Node, feature: Text, alpha
     numbered = "SELECT feature, value, y AS class, n FROM $counts AS c JOIN $labels AS k ON k.label = c.class"
     counts = sql(numbered, counts=counts, labels=corpus.labels)
     sized_by = sql("value = $document" if bernoulli else "value <> $document", **holes)
-    balanced = steps.add("balanced", step("balance", counts=counts, sized_by=sized_by, **holes))
+    balanced = steps.add("balanced", step("smoothing/balance", counts=counts, sized_by=sized_by, **holes))
     words = sql("SELECT * FROM $counts WHERE value <> $document AND n > 0", counts=balanced, **holes)
-    parts = [step("tune_text_cells", counts=words, complement=feature.event == "complement", **holes)]
+    parts = [step("tuning/text_cells", counts=words, complement=feature.event == "complement", **holes)]
     if bernoulli:
-        parts.append(step("tune_text_absent", counts=balanced, alpha=alpha, **holes))
+        parts.append(step("tuning/text_absent", counts=balanced, alpha=alpha, **holes))
     return steps.finish(union_all(sql("SELECT * FROM $part", part=steps.add("part", part)) for part in parts))
 
 
 def evidence(cells: Node, dials: Dials) -> Node:
-    return step("tune_text_evidence", cells=cells, **dials._asdict())
+    return step("tuning/text_evidence", cells=cells, **dials._asdict())
 
 
 def fit(corpus: Corpus, cells: Node, usual: Dials, start: Dials, given: Collection[str]) -> Fit:
@@ -92,7 +92,7 @@ def fit(corpus: Corpus, cells: Node, usual: Dials, start: Dials, given: Collecti
 
     def measure(x: Array) -> tuple[float, Array, Array]:
         dials = dials_at(x)
-        query = step("tune_text_loss", evidence=evidence(cells, dials), weight=dials.weight, tilt=dials.tilt, **holes)
+        query = step("tuning/text_loss", evidence=evidence(cells, dials), weight=dials.weight, tilt=dials.tilt, **holes)
         loss, *sums = (float(value or 0) for value in corpus.sample.engine.rows(query)[0])
         gradient, upper = np.array(sums[: len(x)]), np.zeros((len(x), len(x)))
         upper[np.triu_indices(len(x))] = sums[len(x) :]

@@ -27,7 +27,7 @@ class Weights:
         self.values = self.importance = np.zeros(0)
         self.size = self.loss = self.mistakes = sample.size * sample.scored / sample.rows  # of the scored rows
         self._names: dict[Slot, str] = {}
-        self._margins = step("tune_rows", sample=sample.table, classes=sample.classes, scored=sample.scored)
+        self._margins = step("tuning/rows", sample=sample.table, classes=sample.classes, scored=sample.scored)
         self.add([*fixed, *slots])
         self.values[: self.fixed] = 1.0
         self.values[self.fixed :] /= 2  # Newton's method does better from too little confidence than from too much
@@ -42,7 +42,7 @@ class Weights:
         counted = [slot for slot in slots if slot.offsets is None]
         names, steps = [self._names[slot] for slot in counted], Steps()
         query = step(
-            "tune_margins",
+            "tuning/margins",
             evidence=evidence(steps, self.sample, counted),
             pairs=self._margins,
             known=known,
@@ -94,7 +94,7 @@ class Weights:
         """The margins, with each rival's probability `p`."""
         weighted = zip(self.slots, (self.values if values is None else values).tolist(), strict=True)
         score = total(sql("$w * $d", w=w, d=column(self._names[slot])) for slot, w in weighted if w)
-        return steps.add("scored", step("tune_rivals", margins=self._margins, score=score))
+        return steps.add("scored", step("tuning/rivals", margins=self._margins, score=score))
 
     def _measure(self, values: Array) -> tuple[float, Array, Array]:
         steps, dialect = Steps(), self.sample.engine.dialect
@@ -106,7 +106,7 @@ class Weights:
         arrays = {"line": dialect.array(range(len(names))), "margin": dialect.array(names)}
         lines = dialect.unnest(sql(heavy, scored=scored, thin=thin), [column("h"), *names], arrays)
         lines = sql("SELECT line, margin * h AS margin, $names FROM $lines", names=names, lines=lines)
-        query = step("tune_gradient", scored=scored, lines=lines, rivals=rivals, name=Each(names))
+        query = step("tuning/gradient", scored=scored, lines=lines, rivals=rivals, name=Each(names))
         matrix = np.zeros((len(names) + 2, len(names) + 2))
         for line, *figures in self.sample.engine.rows(steps.finish(query)):
             matrix[line] = figures

@@ -1,4 +1,4 @@
--- Written by sqlnb. To change it, export again. Checksum: 6d92845a1369
+-- Written by sqlnb. To change it, export again. Checksum: 0cf7af225a9e
 -- How often each value of each feature occurs in each class of the training rows.
 {{ config(materialized='table') }}
 
@@ -6,36 +6,21 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
   SELECT
     sqlnb_class,
     sqlnb_rows,
-    UNNEST(['support_calls', 'plan', 'contract', 'tenure_months', 'monthly_fee', 'autopay']) AS sqlnb_feature,
+    UNNEST(['support_calls', 'contract', 'autopay']) AS sqlnb_feature,
     UNNEST(
       [
         CASE sqlnb_x0 WHEN 1 THEN 'under 1' WHEN 2 THEN '1 to 3' WHEN 3 THEN '3 or more' END,
         CAST(sqlnb_x1 AS TEXT),
-        CAST(sqlnb_x2 AS TEXT),
-        CASE sqlnb_x3 WHEN 1 THEN 'under 27' WHEN 2 THEN '27 or more' END,
-        CASE sqlnb_x4 WHEN 1 THEN 'under 61.695' WHEN 2 THEN '61.695 or more' END,
-        CASE sqlnb_x5 WHEN 1 THEN 'false' WHEN 2 THEN 'true' END
+        CASE sqlnb_x2 WHEN 1 THEN 'false' WHEN 2 THEN 'true' END
       ]
     ) AS sqlnb_value,
-    UNNEST(
-      [
-        sqlnb_weight,
-        sqlnb_weight,
-        sqlnb_weight,
-        sqlnb_weight,
-        sqlnb_weight,
-        sqlnb_weight
-      ]
-    ) AS sqlnb_amount
+    UNNEST([sqlnb_weight, sqlnb_weight, sqlnb_weight]) AS sqlnb_amount
   FROM (
     SELECT
       sqlnb_class,
       sqlnb_x0,
       sqlnb_x1,
       sqlnb_x2,
-      sqlnb_x3,
-      sqlnb_x4,
-      sqlnb_x5,
       COUNT(*) AS sqlnb_weight,
       COUNT(*) AS sqlnb_rows
     FROM (
@@ -52,19 +37,8 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
           ELSE 4
         END AS sqlnb_x0,
         sqlnb_c1 AS sqlnb_x1,
-        sqlnb_c2 AS sqlnb_x2,
-        CASE
-          WHEN ABS(sqlnb_c3) <= 1.7976931348623157e308
-          THEN CASE WHEN sqlnb_c3 < CAST(27.0e0 AS DOUBLE) THEN 1 ELSE 2 END
-          ELSE 3
-        END AS sqlnb_x3,
-        CASE
-          WHEN ABS(sqlnb_c4) <= 1.7976931348623157e308
-          THEN CASE WHEN sqlnb_c4 < CAST(61.695e0 AS DOUBLE) THEN 1 ELSE 2 END
-          ELSE 3
-        END AS sqlnb_x4,
-        COALESCE(CAST(sqlnb_c5 AS INT) + 1, 3) AS sqlnb_x5,
-        sqlnb_c6 AS sqlnb_class
+        COALESCE(CAST(sqlnb_c2 AS INT) + 1, 3) AS sqlnb_x2,
+        sqlnb_c3 AS sqlnb_class
       FROM (
         SELECT
           CASE
@@ -85,31 +59,10 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
             END
           END AS sqlnb_c0,
           CASE
-            WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."plan"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
-            THEN CASE
-              WHEN CAST(sqlnb_source."plan" AS DOUBLE) = FLOOR(CAST(sqlnb_source."plan" AS DOUBLE))
-              AND ABS(CAST(sqlnb_source."plan" AS DOUBLE)) < 1e15
-              THEN CAST(CAST(CAST(sqlnb_source."plan" AS DOUBLE) AS BIGINT) AS TEXT)
-              WHEN ABS(CAST(sqlnb_source."plan" AS DOUBLE)) >= 1e-12
-              AND ABS(CAST(sqlnb_source."plan" AS DOUBLE)) < 1e18
-              THEN RTRIM(
-                RTRIM(
-                  CAST(CAST(CAST(CAST(sqlnb_source."plan" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
-                  '0'
-                ),
-                '.'
-              )
-              ELSE CAST(CAST(sqlnb_source."plan" AS DOUBLE) AS TEXT)
-            END
-            WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."plan"), 'TIMESTAMP[\w ]*')
-            THEN CAST(CAST(sqlnb_source."plan" AS TIMESTAMP) AS TEXT)
-            ELSE CAST(sqlnb_source."plan" AS TEXT) COLLATE C
-          END AS sqlnb_c1,
-          CASE
             WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."contract"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
             THEN CASE
-              WHEN CAST(sqlnb_source."contract" AS DOUBLE) = FLOOR(CAST(sqlnb_source."contract" AS DOUBLE))
-              AND ABS(CAST(sqlnb_source."contract" AS DOUBLE)) < 1e15
+              WHEN ABS(CAST(sqlnb_source."contract" AS DOUBLE)) < 1e15
+              AND CAST(sqlnb_source."contract" AS DOUBLE) = FLOOR(CAST(sqlnb_source."contract" AS DOUBLE))
               THEN CAST(CAST(CAST(sqlnb_source."contract" AS DOUBLE) AS BIGINT) AS TEXT)
               WHEN ABS(CAST(sqlnb_source."contract" AS DOUBLE)) >= 1e-12
               AND ABS(CAST(sqlnb_source."contract" AS DOUBLE)) < 1e18
@@ -125,41 +78,7 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
             WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."contract"), 'TIMESTAMP[\w ]*')
             THEN CAST(CAST(sqlnb_source."contract" AS TIMESTAMP) AS TEXT)
             ELSE CAST(sqlnb_source."contract" AS TEXT) COLLATE C
-          END AS sqlnb_c2,
-          CASE
-            WHEN REGEXP_FULL_MATCH(
-              TYPEOF(sqlnb_source."tenure_months"),
-              'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
-            )
-            THEN CAST(sqlnb_source."tenure_months" AS DOUBLE)
-            WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."tenure_months"), 'BOOLEAN')
-            THEN CAST(CAST(sqlnb_source."tenure_months" AS INT) AS DOUBLE)
-            ELSE CASE
-              WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') IS NULL
-              AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS DOUBLE) IS NULL
-              THEN CAST(ERROR(
-                'Column ''tenure_months'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
-              ) AS DOUBLE)
-              ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS DOUBLE)
-            END
-          END AS sqlnb_c3,
-          CASE
-            WHEN REGEXP_FULL_MATCH(
-              TYPEOF(sqlnb_source."monthly_fee"),
-              'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
-            )
-            THEN CAST(sqlnb_source."monthly_fee" AS DOUBLE)
-            WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."monthly_fee"), 'BOOLEAN')
-            THEN CAST(CAST(sqlnb_source."monthly_fee" AS INT) AS DOUBLE)
-            ELSE CASE
-              WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') IS NULL
-              AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS DOUBLE) IS NULL
-              THEN CAST(ERROR(
-                'Column ''monthly_fee'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
-              ) AS DOUBLE)
-              ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS DOUBLE)
-            END
-          END AS sqlnb_c4,
+          END AS sqlnb_c1,
           CASE
             WHEN REGEXP_FULL_MATCH(
               TYPEOF(sqlnb_source."autopay"),
@@ -193,12 +112,12 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
                 THEN FALSE
               END
             END
-          END AS sqlnb_c5,
+          END AS sqlnb_c2,
           CASE
             WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
             THEN CASE
-              WHEN CAST(sqlnb_source."churned" AS DOUBLE) = FLOOR(CAST(sqlnb_source."churned" AS DOUBLE))
-              AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e15
+              WHEN ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e15
+              AND CAST(sqlnb_source."churned" AS DOUBLE) = FLOOR(CAST(sqlnb_source."churned" AS DOUBLE))
               THEN CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS BIGINT) AS TEXT)
               WHEN ABS(CAST(sqlnb_source."churned" AS DOUBLE)) >= 1e-12
               AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e18
@@ -214,7 +133,7 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
             WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP[\w ]*')
             THEN CAST(CAST(sqlnb_source."churned" AS TIMESTAMP) AS TEXT)
             ELSE CAST(sqlnb_source."churned" AS TEXT) COLLATE C
-          END AS sqlnb_c6
+          END AS sqlnb_c3
         FROM {{ ref('customers') }} AS sqlnb_source
       ) AS sqlnb_q
     ) AS sqlnb_q
@@ -222,171 +141,15 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
       sqlnb_class,
       sqlnb_x0,
       sqlnb_x1,
-      sqlnb_x2,
-      sqlnb_x3,
-      sqlnb_x4,
-      sqlnb_x5
+      sqlnb_x2
   ) AS sqlnb_q
-), sqlnb_pieces /* Splitting text into words is dear, so count what repeats first, and split it once */ AS (
-  SELECT
-    sqlnb_class,
-    sqlnb_feature,
-    sqlnb_value,
-    CAST(COUNT(*) AS DOUBLE) AS sqlnb_amount,
-    COUNT(*) AS sqlnb_rows
-  FROM (
-    SELECT
-      sqlnb_class,
-      sqlnb_feature,
-      sqlnb_value AS sqlnb_value
-    FROM (
-      SELECT
-        sqlnb_class,
-        'last_message' AS sqlnb_feature,
-        sqlnb_x0 AS sqlnb_value,
-        1 AS sqlnb_amount
-      FROM (
-        SELECT
-          sqlnb_c0 AS sqlnb_x0,
-          sqlnb_c1 AS sqlnb_class
-        FROM (
-          SELECT
-            CASE
-              WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
-              THEN CASE
-                WHEN CAST(sqlnb_source."last_message" AS DOUBLE) = FLOOR(CAST(sqlnb_source."last_message" AS DOUBLE))
-                AND ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) < 1e15
-                THEN CAST(CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS BIGINT) AS TEXT)
-                WHEN ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) >= 1e-12
-                AND ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) < 1e18
-                THEN RTRIM(
-                  RTRIM(
-                    CAST(CAST(CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
-                    '0'
-                  ),
-                  '.'
-                )
-                ELSE CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT)
-              END
-              WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'TIMESTAMP[\w ]*')
-              THEN CAST(CAST(sqlnb_source."last_message" AS TIMESTAMP) AS TEXT)
-              ELSE CAST(sqlnb_source."last_message" AS TEXT) COLLATE C
-            END AS sqlnb_c0,
-            CASE
-              WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
-              THEN CASE
-                WHEN CAST(sqlnb_source."churned" AS DOUBLE) = FLOOR(CAST(sqlnb_source."churned" AS DOUBLE))
-                AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e15
-                THEN CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS BIGINT) AS TEXT)
-                WHEN ABS(CAST(sqlnb_source."churned" AS DOUBLE)) >= 1e-12
-                AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e18
-                THEN RTRIM(
-                  RTRIM(
-                    CAST(CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
-                    '0'
-                  ),
-                  '.'
-                )
-                ELSE CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT)
-              END
-              WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP[\w ]*')
-              THEN CAST(CAST(sqlnb_source."churned" AS TIMESTAMP) AS TEXT)
-              ELSE CAST(sqlnb_source."churned" AS TEXT) COLLATE C
-            END AS sqlnb_c1
-          FROM {{ ref('customers') }} AS sqlnb_source
-        ) AS sqlnb_q
-      ) AS sqlnb_q
-    ) AS sqlnb_q
-  ) AS sqlnb_q
-  GROUP BY
-    sqlnb_class,
-    sqlnb_feature,
-    sqlnb_value
-), sqlnb_words /* Split each document into lower-case words */ AS (
-  SELECT
-    sqlnb_class,
-    sqlnb_rows,
-    sqlnb_feature,
-    sqlnb_value,
-    sqlnb_amount,
-    LIST_FILTER(
-      STRING_SPLIT(
-        REGEXP_REPLACE(
-          REPLACE(
-            REPLACE(
-              LOWER(
-                CASE
-                  WHEN STRLEN(sqlnb_value) = LENGTH(sqlnb_value)
-                  THEN sqlnb_value
-                  ELSE REGEXP_REPLACE(REPLACE(NFC_NORMALIZE(sqlnb_value), 'ς', 'σ'), '[ぁ-ゖァ-ヺー㐀-䶿一-鿿豈-﫿𠀀-𲎯]', ' \0 ', 'g')
-                END
-              ),
-              ', ',
-              ' '
-            ),
-            '. ',
-            ' '
-          ),
-          '[^\pL\pM\pN ぁ-ゖァ-ヺー㐀-䶿一-鿿豈-﫿𠀀-𲎯]+',
-          ' ',
-          'g'
-        ),
-        ' '
-      ),
-      LAMBDA sqlnb_word : sqlnb_word <> ''
-    ) AS sqlnb_words
-  FROM sqlnb_pieces
-), sqlnb_bags AS (
-  SELECT
-    sqlnb_class,
-    sqlnb_rows,
-    sqlnb_feature,
-    sqlnb_amount / SQRT(GREATEST(ARRAY_LENGTH(sqlnb_words), 1)) AS sqlnb_amount,
-    sqlnb_words AS sqlnb_tokens
-  FROM sqlnb_words
-), sqlnb_tokens /* One row for each token */ AS (
-  SELECT
-    sqlnb_class,
-    sqlnb_rows,
-    sqlnb_feature,
-    sqlnb_amount,
-    UNNEST(sqlnb_tokens) AS sqlnb_value
-  FROM sqlnb_bags
 ), sqlnb_measures /* Add up each class */ AS (
   SELECT
     sqlnb_class,
-    [
-      CAST(COUNT(*) AS DOUBLE),
-      CAST(COUNT(sqlnb_x0) AS DOUBLE),
-      CAST(COUNT(sqlnb_x1) AS DOUBLE),
-      CAST(COUNT(sqlnb_x2) AS DOUBLE),
-      CAST(COUNT(sqlnb_x3) AS DOUBLE),
-      CAST(COUNT(sqlnb_x4) AS DOUBLE)
-    ] AS n,
-    [
-      CAST(COUNT(*) AS BIGINT),
-      CAST(COUNT(sqlnb_x0) AS BIGINT),
-      CAST(COUNT(sqlnb_x1) AS BIGINT),
-      CAST(COUNT(sqlnb_x2) AS BIGINT),
-      CAST(COUNT(sqlnb_x3) AS BIGINT),
-      CAST(COUNT(sqlnb_x4) AS BIGINT)
-    ] AS n_rows,
-    [
-      CAST(NULL AS DOUBLE),
-      CAST(AVG(sqlnb_x0) AS DOUBLE),
-      CAST(AVG(sqlnb_x1) AS DOUBLE),
-      CAST(AVG(sqlnb_x2) AS DOUBLE),
-      CAST(AVG(sqlnb_x3) AS DOUBLE),
-      CAST(NULL AS DOUBLE)
-    ] AS mean,
-    [
-      CAST(NULL AS DOUBLE),
-      CAST(VAR_POP(sqlnb_x0) AS DOUBLE),
-      CAST(VAR_POP(sqlnb_x1) AS DOUBLE),
-      CAST(VAR_POP(sqlnb_x2) AS DOUBLE),
-      CAST(VAR_POP(sqlnb_x3) AS DOUBLE),
-      CAST(NULL AS DOUBLE)
-    ] AS variance
+    [CAST(COUNT(*) AS DOUBLE), CAST(COUNT(sqlnb_x0) AS DOUBLE)] AS n,
+    [CAST(COUNT(*) AS BIGINT), CAST(COUNT(sqlnb_x0) AS BIGINT)] AS n_rows,
+    [CAST(NULL AS DOUBLE), CAST(AVG(sqlnb_x0) AS DOUBLE)] AS mean,
+    [CAST(NULL AS DOUBLE), CAST(VAR_POP(sqlnb_x0) AS DOUBLE)] AS variance
   FROM (
     SELECT
       CASE
@@ -395,79 +158,9 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
         WHEN ABS(sqlnb_c0) <= 1.7976931348623157e308
         THEN SIGN(sqlnb_c0) * CAST(1e+100 AS DOUBLE)
       END AS sqlnb_x0,
-      CASE
-        WHEN ABS(sqlnb_c1) < CAST(1e+100 AS DOUBLE)
-        THEN sqlnb_c1
-        WHEN ABS(sqlnb_c1) <= 1.7976931348623157e308
-        THEN SIGN(sqlnb_c1) * CAST(1e+100 AS DOUBLE)
-      END AS sqlnb_x1,
-      CASE
-        WHEN ABS(sqlnb_c2) < CAST(1e+100 AS DOUBLE)
-        THEN sqlnb_c2
-        WHEN ABS(sqlnb_c2) <= 1.7976931348623157e308
-        THEN SIGN(sqlnb_c2) * CAST(1e+100 AS DOUBLE)
-      END AS sqlnb_x2,
-      CASE
-        WHEN ABS(sqlnb_c3) < CAST(1e+100 AS DOUBLE)
-        THEN sqlnb_c3
-        WHEN ABS(sqlnb_c3) <= 1.7976931348623157e308
-        THEN SIGN(sqlnb_c3) * CAST(1e+100 AS DOUBLE)
-      END AS sqlnb_x3,
-      sqlnb_c4 AS sqlnb_x4,
-      sqlnb_c5 AS sqlnb_class
+      sqlnb_c1 AS sqlnb_class
     FROM (
       SELECT
-        CASE
-          WHEN REGEXP_FULL_MATCH(
-            TYPEOF(sqlnb_source."age"),
-            'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
-          )
-          THEN CAST(sqlnb_source."age" AS DOUBLE)
-          WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."age"), 'BOOLEAN')
-          THEN CAST(CAST(sqlnb_source."age" AS INT) AS DOUBLE)
-          ELSE CASE
-            WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') IS NULL
-            AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS DOUBLE) IS NULL
-            THEN CAST(ERROR(
-              'Column ''age'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
-            ) AS DOUBLE)
-            ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."age" AS TEXT)), '') AS DOUBLE)
-          END
-        END AS sqlnb_c0,
-        CASE
-          WHEN REGEXP_FULL_MATCH(
-            TYPEOF(sqlnb_source."tenure_months"),
-            'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
-          )
-          THEN CAST(sqlnb_source."tenure_months" AS DOUBLE)
-          WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."tenure_months"), 'BOOLEAN')
-          THEN CAST(CAST(sqlnb_source."tenure_months" AS INT) AS DOUBLE)
-          ELSE CASE
-            WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') IS NULL
-            AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS DOUBLE) IS NULL
-            THEN CAST(ERROR(
-              'Column ''tenure_months'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
-            ) AS DOUBLE)
-            ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."tenure_months" AS TEXT)), '') AS DOUBLE)
-          END
-        END AS sqlnb_c1,
-        CASE
-          WHEN REGEXP_FULL_MATCH(
-            TYPEOF(sqlnb_source."monthly_fee"),
-            'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)'
-          )
-          THEN CAST(sqlnb_source."monthly_fee" AS DOUBLE)
-          WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."monthly_fee"), 'BOOLEAN')
-          THEN CAST(CAST(sqlnb_source."monthly_fee" AS INT) AS DOUBLE)
-          ELSE CASE
-            WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') IS NULL
-            AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS DOUBLE) IS NULL
-            THEN CAST(ERROR(
-              'Column ''monthly_fee'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
-            ) AS DOUBLE)
-            ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."monthly_fee" AS TEXT)), '') AS DOUBLE)
-          END
-        END AS sqlnb_c2,
         CASE
           WHEN REGEXP_FULL_MATCH(
             TYPEOF(sqlnb_source."support_calls"),
@@ -484,33 +177,12 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
             ) AS DOUBLE)
             ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE)
           END
-        END AS sqlnb_c3,
-        CASE
-          WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
-          THEN CASE
-            WHEN CAST(sqlnb_source."last_message" AS DOUBLE) = FLOOR(CAST(sqlnb_source."last_message" AS DOUBLE))
-            AND ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) < 1e15
-            THEN CAST(CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS BIGINT) AS TEXT)
-            WHEN ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) >= 1e-12
-            AND ABS(CAST(sqlnb_source."last_message" AS DOUBLE)) < 1e18
-            THEN RTRIM(
-              RTRIM(
-                CAST(CAST(CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
-                '0'
-              ),
-              '.'
-            )
-            ELSE CAST(CAST(sqlnb_source."last_message" AS DOUBLE) AS TEXT)
-          END
-          WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."last_message"), 'TIMESTAMP[\w ]*')
-          THEN CAST(CAST(sqlnb_source."last_message" AS TIMESTAMP) AS TEXT)
-          ELSE CAST(sqlnb_source."last_message" AS TEXT) COLLATE C
-        END AS sqlnb_c4,
+        END AS sqlnb_c0,
         CASE
           WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
           THEN CASE
-            WHEN CAST(sqlnb_source."churned" AS DOUBLE) = FLOOR(CAST(sqlnb_source."churned" AS DOUBLE))
-            AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e15
+            WHEN ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e15
+            AND CAST(sqlnb_source."churned" AS DOUBLE) = FLOOR(CAST(sqlnb_source."churned" AS DOUBLE))
             THEN CAST(CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS BIGINT) AS TEXT)
             WHEN ABS(CAST(sqlnb_source."churned" AS DOUBLE)) >= 1e-12
             AND ABS(CAST(sqlnb_source."churned" AS DOUBLE)) < 1e18
@@ -526,7 +198,7 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
           WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP[\w ]*')
           THEN CAST(CAST(sqlnb_source."churned" AS TIMESTAMP) AS TEXT)
           ELSE CAST(sqlnb_source."churned" AS TEXT) COLLATE C
-        END AS sqlnb_c5
+        END AS sqlnb_c1
       FROM {{ ref('customers') }} AS sqlnb_source
     ) AS sqlnb_q
   ) AS sqlnb_q
@@ -549,42 +221,8 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
   UNION ALL
   SELECT
     sqlnb_class,
-    CAST(sqlnb_feature AS TEXT) AS feature,
-    CAST(sqlnb_value AS TEXT) AS value,
-    CAST(SUM(sqlnb_amount) AS DOUBLE) AS n,
-    CAST(SUM(sqlnb_rows) AS BIGINT) AS n_rows,
-    CAST(NULL AS DOUBLE) AS mean,
-    CAST(NULL AS DOUBLE) AS variance
-  FROM sqlnb_tokens
-  WHERE
-    NOT sqlnb_value IN ('', '(document)')
-  GROUP BY
-    sqlnb_class,
-    sqlnb_feature,
-    sqlnb_value
-  UNION ALL
-  SELECT
-    sqlnb_class,
-    UNNEST(
-      [
-        CAST('churned' AS TEXT),
-        CAST('age' AS TEXT),
-        CAST('tenure_months (2)' AS TEXT),
-        CAST('monthly_fee (2)' AS TEXT),
-        CAST('support_calls (2)' AS TEXT),
-        CAST('last_message' AS TEXT)
-      ]
-    ) AS feature,
-    UNNEST(
-      [
-        CAST('(all rows)' AS TEXT),
-        CAST('(number)' AS TEXT),
-        CAST('(number)' AS TEXT),
-        CAST('(number)' AS TEXT),
-        CAST('(number)' AS TEXT),
-        CAST('(document)' AS TEXT)
-      ]
-    ) AS value,
+    UNNEST([CAST('churned' AS TEXT), CAST('support_calls (2)' AS TEXT)]) AS feature,
+    UNNEST([CAST('(all rows)' AS TEXT), CAST('(number)' AS TEXT)]) AS value,
     UNNEST(CAST(n AS DOUBLE[])) AS n,
     UNNEST(CAST(n_rows AS BIGINT[])) AS n_rows,
     UNNEST(CAST(mean AS DOUBLE[])) AS mean,

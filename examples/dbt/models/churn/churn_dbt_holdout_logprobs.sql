@@ -1,4 +1,4 @@
--- Written by sqlnb. To change it, export again. Checksum: 7de51c13b118
+-- Written by sqlnb. To change it, export again. Checksum: 895ef9d98683
 -- The log-probabilities of a model that never counted the holdout rows.
 {{ config(materialized='table') }}
 
@@ -6,7 +6,7 @@ WITH sqlnb_bias AS (
   /* The biases as a row of the logprobs table, so that scoring reads one table. Its value names the spec. */
   SELECT
     'churned' AS feature,
-    '(bias, spec c178659ee6cb)' AS value,
+    '(bias, spec 773707835a2d)' AS value,
     CAST(1 AS DOUBLE) AS weight,
     COALESCE(MIN(CASE WHEN class = 'no' THEN bias END), CAST(-1e+280 AS DOUBLE)) AS "logprob_no",
     COALESCE(MIN(CASE WHEN class = 'yes' THEN bias END), CAST(-1e+280 AS DOUBLE)) AS "logprob_yes"
@@ -31,17 +31,104 @@ WITH sqlnb_bias AS (
       share / SUM(share) OVER () AS prior,
       CASE
         WHEN share > 0
-        THEN LN(share / SUM(share) OVER ()) + CASE class WHEN 'no' THEN CAST(-0.0334e0 AS DOUBLE) ELSE CAST(0.0e0 AS DOUBLE) END
+        THEN LN(share / SUM(share) OVER ()) + CASE class WHEN 'no' THEN CAST(-0.0052e0 AS DOUBLE) ELSE CAST(0.0e0 AS DOUBLE) END
         ELSE CAST(-1e+280 AS DOUBLE)
       END AS bias
     FROM sqlnb_classes
   ) AS sqlnb_q
+), sqlnb_lidstone_counts AS (
+  SELECT
+    feature,
+    value,
+    class,
+    n
+  FROM {{ ref('churn_dbt_holdout_counts') }}
+  WHERE
+    (feature IN ('contract', 'support_calls', 'autopay'))
+    AND (NOT value IS NULL OR feature IN ('contract', 'support_calls', 'autopay'))
+  UNION ALL
+  SELECT
+    feature,
+    CASE value WHEN 'true' THEN 'false' ELSE 'true' END,
+    class,
+    0
+  FROM {{ ref('churn_dbt_holdout_counts') }}
+  WHERE
+    feature IN ('autopay') AND NOT value IS NULL
+), sqlnb_lidstone_cells AS (
+  /* The counts with one column for each class. */
+  SELECT
+    feature,
+    value,
+    SUM(n) AS n,
+    SUM(CASE WHEN class = 'no' THEN n ELSE 0 END) AS n0,
+    SUM(CASE WHEN class = 'yes' THEN n ELSE 0 END) AS n1
+  FROM sqlnb_lidstone_counts
+  GROUP BY
+    feature,
+    value
+), sqlnb_lidstone_totals AS (
+  /* Each feature's number of values, its total in each class, and its settings from the spec. */
+  SELECT
+    feature,
+    COUNT(*) AS levels,
+    SUM(n) AS n,
+    CASE
+      WHEN feature IN ('contract')
+      THEN CAST(1.021e0 AS DOUBLE)
+      WHEN feature IN ('support_calls')
+      THEN CAST(0.4465e0 AS DOUBLE)
+      ELSE CAST(0.821e0 AS DOUBLE)
+    END AS weight,
+    CASE
+      WHEN feature IN ('autopay')
+      THEN CAST(37.74e0 AS DOUBLE)
+      ELSE CAST(2.359e0 AS DOUBLE)
+    END AS alpha,
+    CAST(1.0e0 AS DOUBLE) AS shrink,
+    CAST(0.0e0 AS DOUBLE) AS focus,
+    CAST(1.0e0 AS DOUBLE) AS phrase_weight,
+    SUM(n0) AS n0,
+    SUM(n1) AS n1
+  FROM sqlnb_lidstone_cells
+  GROUP BY
+    feature
+), sqlnb_lidstone AS (
+  /* ln P(value | class), with a pseudo-count added to every cell. */
+  /* The pseudo-count is alpha, or for a feature that shrinks, alpha shared out by class size. */
+  SELECT
+    c.feature,
+    c.value,
+    t.weight AS weight,
+    CASE
+      WHEN t.n0 = 0
+      THEN -LN(t.levels)
+      WHEN c.n0 = 0 AND t.alpha = 0
+      THEN CAST(-1e+280 AS DOUBLE)
+      ELSE LN(
+        (c.n0 + t.alpha * (1 - t.shrink + t.shrink * 2 * t.n0 / t.n)) / (t.n0 + t.alpha * (1 - t.shrink + t.shrink * 2 * t.n0 / t.n) * t.levels)
+      )
+    END AS "logprob_no",
+    CASE
+      WHEN t.n1 = 0
+      THEN -LN(t.levels)
+      WHEN c.n1 = 0 AND t.alpha = 0
+      THEN CAST(-1e+280 AS DOUBLE)
+      ELSE LN(
+        (c.n1 + t.alpha * (1 - t.shrink + t.shrink * 2 * t.n1 / t.n)) / (t.n1 + t.alpha * (1 - t.shrink + t.shrink * 2 * t.n1 / t.n) * t.levels)
+      )
+    END AS "logprob_yes"
+  FROM sqlnb_lidstone_cells AS c
+  JOIN sqlnb_lidstone_totals AS t
+    ON t.feature = c.feature
+  WHERE
+    c.n > 0 OR t.alpha > 0
 ), sqlnb_gaussian_counts AS (
   SELECT
     *
   FROM {{ ref('churn_dbt_holdout_counts') }}
   WHERE
-    feature IN ('age', 'tenure_months (2)', 'monthly_fee (2)', 'support_calls (2)')
+    feature IN ('support_calls (2)')
 ), sqlnb_moments AS (
   SELECT
     feature,
@@ -54,15 +141,7 @@ WITH sqlnb_bias AS (
 ), sqlnb_pooled AS (
   SELECT
     feature,
-    CASE
-      WHEN feature IN ('age')
-      THEN CAST(0.1605e0 AS DOUBLE)
-      WHEN feature IN ('tenure_months (2)')
-      THEN CAST(0.2064e0 AS DOUBLE)
-      WHEN feature IN ('monthly_fee (2)')
-      THEN CAST(0.2814e0 AS DOUBLE)
-      ELSE CAST(0.7675e0 AS DOUBLE)
-    END AS weight,
+    CAST(0.5734e0 AS DOUBLE) AS weight,
     CAST(1.0e0 AS DOUBLE) AS alpha,
     CAST(0.0e0 AS DOUBLE) AS shrink,
     CAST(0.0e0 AS DOUBLE) AS focus,
@@ -111,196 +190,6 @@ WITH sqlnb_bias AS (
   FROM sqlnb_spread
   GROUP BY
     feature
-), sqlnb_lidstone_counts AS (
-  SELECT
-    feature,
-    value,
-    class,
-    n
-  FROM {{ ref('churn_dbt_holdout_counts') }}
-  WHERE
-    (
-      feature IN ('plan', 'contract', 'tenure_months', 'monthly_fee', 'support_calls', 'autopay')
-    )
-    AND (
-      NOT value IS NULL
-      OR feature IN ('plan', 'contract', 'tenure_months', 'monthly_fee', 'support_calls', 'autopay')
-    )
-  UNION ALL
-  SELECT
-    feature,
-    CASE value WHEN 'true' THEN 'false' ELSE 'true' END,
-    class,
-    0
-  FROM {{ ref('churn_dbt_holdout_counts') }}
-  WHERE
-    feature IN ('autopay') AND NOT value IS NULL
-), sqlnb_lidstone_cells AS (
-  /* The counts with one column for each class. */
-  SELECT
-    feature,
-    value,
-    SUM(n) AS n,
-    SUM(CASE WHEN class = 'no' THEN n ELSE 0 END) AS n0,
-    SUM(CASE WHEN class = 'yes' THEN n ELSE 0 END) AS n1
-  FROM sqlnb_lidstone_counts
-  GROUP BY
-    feature,
-    value
-), sqlnb_lidstone_totals AS (
-  /* Each feature's number of values, its total in each class, and its settings from the spec. */
-  SELECT
-    feature,
-    COUNT(*) AS levels,
-    SUM(n) AS n,
-    CASE
-      WHEN feature IN ('plan')
-      THEN CAST(0.4087e0 AS DOUBLE)
-      WHEN feature IN ('contract')
-      THEN CAST(0.8529e0 AS DOUBLE)
-      WHEN feature IN ('tenure_months')
-      THEN CAST(0.2509e0 AS DOUBLE)
-      WHEN feature IN ('monthly_fee')
-      THEN CAST(0.5233e0 AS DOUBLE)
-      WHEN feature IN ('support_calls')
-      THEN CAST(0.3584e0 AS DOUBLE)
-      ELSE CAST(0.8365e0 AS DOUBLE)
-    END AS weight,
-    CASE
-      WHEN feature IN ('plan')
-      THEN CAST(9.435e0 AS DOUBLE)
-      WHEN feature IN ('autopay')
-      THEN CAST(37.74e0 AS DOUBLE)
-      ELSE CAST(2.359e0 AS DOUBLE)
-    END AS alpha,
-    CAST(1.0e0 AS DOUBLE) AS shrink,
-    CAST(0.0e0 AS DOUBLE) AS focus,
-    CAST(1.0e0 AS DOUBLE) AS phrase_weight,
-    SUM(n0) AS n0,
-    SUM(n1) AS n1
-  FROM sqlnb_lidstone_cells
-  GROUP BY
-    feature
-), sqlnb_lidstone AS (
-  /* ln P(value | class), with a pseudo-count added to every cell. */
-  /* The pseudo-count is alpha, or for a feature that shrinks, alpha shared out by class size. */
-  SELECT
-    c.feature,
-    c.value,
-    t.weight AS weight,
-    CASE
-      WHEN t.n0 = 0
-      THEN -LN(t.levels)
-      WHEN c.n0 = 0 AND t.alpha = 0
-      THEN CAST(-1e+280 AS DOUBLE)
-      ELSE LN(
-        (c.n0 + t.alpha * (1 - t.shrink + t.shrink * 2 * t.n0 / t.n)) / (t.n0 + t.alpha * (1 - t.shrink + t.shrink * 2 * t.n0 / t.n) * t.levels)
-      )
-    END AS "logprob_no",
-    CASE
-      WHEN t.n1 = 0
-      THEN -LN(t.levels)
-      WHEN c.n1 = 0 AND t.alpha = 0
-      THEN CAST(-1e+280 AS DOUBLE)
-      ELSE LN(
-        (c.n1 + t.alpha * (1 - t.shrink + t.shrink * 2 * t.n1 / t.n)) / (t.n1 + t.alpha * (1 - t.shrink + t.shrink * 2 * t.n1 / t.n) * t.levels)
-      )
-    END AS "logprob_yes"
-  FROM sqlnb_lidstone_cells AS c
-  JOIN sqlnb_lidstone_totals AS t
-    ON t.feature = c.feature
-  WHERE
-    c.n > 0 OR t.alpha > 0
-), sqlnb_balanced_words_counts AS (
-  SELECT
-    feature,
-    value,
-    class,
-    n
-  FROM {{ ref('churn_dbt_holdout_counts') }}
-  WHERE
-    ((feature IN ('last_message')) AND (NOT value IS NULL))
-    AND NOT (feature IN ('last_message') AND value = '(document)')
-), sqlnb_balanced_words_balanced AS (
-  /* Scale each class's counts to the mean of the classes' totals, so that smoothing treats small and large ones alike. */
-  SELECT
-    c.feature,
-    c.value,
-    c.class,
-    c.n * s.scale AS n,
-    s.scale
-  FROM sqlnb_balanced_words_counts AS c
-  JOIN (
-    SELECT
-      feature,
-      class,
-      SUM(SUM(n)) OVER (PARTITION BY feature) / 2 / SUM(n) AS scale
-    FROM sqlnb_balanced_words_counts
-    WHERE
-      TRUE AND n > 0
-    GROUP BY
-      feature,
-      class
-  ) AS s
-    ON s.feature = c.feature AND s.class = c.class
-), sqlnb_balanced_words_cells AS (
-  /* The counts with one column for each class. */
-  SELECT
-    feature,
-    value,
-    SUM(n) AS n,
-    CASE
-      WHEN SUM(n) > 0
-      THEN 1 - (LN(SUM(n)) - SUM(CASE WHEN n > 0 THEN n * LN(n) END) / SUM(n)) / LN(2)
-      ELSE 0
-    END AS purity, /* One less the entropy of a token's class shares: 1 where one class has it all, 0 where all have as much. */
-    SUM(CASE WHEN class = 'no' THEN n ELSE 0 END) AS n0,
-    SUM(CASE WHEN class = 'yes' THEN n ELSE 0 END) AS n1
-  FROM sqlnb_balanced_words_balanced
-  GROUP BY
-    feature,
-    value
-), sqlnb_balanced_words_totals AS (
-  /* Each feature's number of values, its total in each class, and its settings from the spec. */
-  SELECT
-    feature,
-    COUNT(*) AS levels,
-    SUM(n) AS n,
-    CAST(0.8249e0 AS DOUBLE) AS weight,
-    CAST(0.0993e0 AS DOUBLE) AS alpha,
-    CAST(0.0e0 AS DOUBLE) AS shrink,
-    CAST(0.113e0 AS DOUBLE) AS focus,
-    CAST(1.0e0 AS DOUBLE) AS phrase_weight,
-    SUM(n0) AS n0,
-    SUM(n1) AS n1
-  FROM sqlnb_balanced_words_cells
-  GROUP BY
-    feature
-), sqlnb_balanced_words AS (
-  /* ln P(token | class) from balanced counts. All classes have one total, so all that lack a token have one logarithm. */
-  SELECT
-    c.feature,
-    c.value,
-    t.weight /* A token weighs less the more evenly the classes share it. A run of words repeats their evidence, so has its own weight. */ * POWER(GREATEST(c.purity, CAST(1e-06 AS DOUBLE)), t.focus) * CASE WHEN c.value LIKE '% %' THEN t.phrase_weight ELSE 1 END AS weight,
-    CASE WHEN c.n0 > 0 THEN LN((c.n0 + t.alpha) / t.total) ELSE t.lacking END AS "logprob_no",
-    CASE WHEN c.n1 > 0 THEN LN((c.n1 + t.alpha) / t.total) ELSE t.lacking END AS "logprob_yes"
-  FROM sqlnb_balanced_words_cells AS c
-  JOIN (
-    SELECT
-      feature,
-      weight,
-      alpha,
-      focus,
-      phrase_weight,
-      n / 2 + alpha * levels AS total,
-      CASE
-        WHEN alpha > 0
-        THEN LN(alpha / (n / 2 + alpha * levels))
-        ELSE CAST(-1e+280 AS DOUBLE)
-      END AS lacking
-    FROM sqlnb_balanced_words_totals
-  ) AS t
-    ON t.feature = c.feature
 )
 SELECT
   *
@@ -308,14 +197,8 @@ FROM sqlnb_bias
 UNION ALL
 SELECT
   *
-FROM sqlnb_gaussian
+FROM sqlnb_lidstone
 UNION ALL
-(
-  SELECT
-    *
-  FROM sqlnb_lidstone
-  UNION ALL
-  SELECT
-    *
-  FROM sqlnb_balanced_words
-)
+SELECT
+  *
+FROM sqlnb_gaussian

@@ -1,16 +1,11 @@
--- Written by sqlnb. To change it, export again. Checksum: 54ed595018d1
+-- Written by sqlnb. To change it, export again. Checksum: 3df6e196fc52
 -- A fifth of the training rows, chosen by a hash of their values, to judge the model by.
 {{ config(materialized='table') }}
 
 SELECT
-  sqlnb_source."age",
-  sqlnb_source."plan",
   sqlnb_source."contract",
-  sqlnb_source."tenure_months",
-  sqlnb_source."monthly_fee",
   sqlnb_source."support_calls",
   sqlnb_source."autopay",
-  sqlnb_source."last_message",
   sqlnb_source."churned"
 FROM (
   SELECT
@@ -20,41 +15,26 @@ FROM (
       sqlnb_source.*,
       CAST(HASH(
         HASH(
-          sqlnb_source."age",
           sqlnb_source."autopay",
           sqlnb_source."churned",
           sqlnb_source."contract",
-          sqlnb_source."last_message",
-          sqlnb_source."monthly_fee",
-          sqlnb_source."plan",
-          sqlnb_source."support_calls",
-          sqlnb_source."tenure_months"
+          sqlnb_source."support_calls"
         )
       ) >> 2 AS BIGINT) + ROW_NUMBER() OVER (
         PARTITION BY CAST(HASH(
           HASH(
-            sqlnb_source."age",
             sqlnb_source."autopay",
             sqlnb_source."churned",
             sqlnb_source."contract",
-            sqlnb_source."last_message",
-            sqlnb_source."monthly_fee",
-            sqlnb_source."plan",
-            sqlnb_source."support_calls",
-            sqlnb_source."tenure_months"
+            sqlnb_source."support_calls"
           )
         ) >> 2 AS BIGINT)
         ORDER BY CAST(HASH(
           HASH(
-            sqlnb_source."age",
             sqlnb_source."autopay",
             sqlnb_source."churned",
             sqlnb_source."contract",
-            sqlnb_source."last_message",
-            sqlnb_source."monthly_fee",
-            sqlnb_source."plan",
-            sqlnb_source."support_calls",
-            sqlnb_source."tenure_months"
+            sqlnb_source."support_calls"
           )
         ) >> 2 AS BIGINT) ASC
       ) AS sqlnb_draw

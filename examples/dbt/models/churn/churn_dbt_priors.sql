@@ -1,4 +1,4 @@
--- Written by sqlnb. To change it, export again. Checksum: 6b104121ded2
+-- Written by sqlnb. To change it, export again. Checksum: b6c74301bc45
 -- Each class's share of the training rows, and the bias that its score starts from.
 -- depends_on: {{ ref('churn_dbt_checks') }}
 {{ config(materialized='table') }}
@@ -23,7 +23,7 @@ SELECT
   share / SUM(share) OVER () AS prior,
   CASE
     WHEN share > 0
-    THEN LN(share / SUM(share) OVER ()) + CASE class WHEN 'no' THEN CAST(-0.0334e0 AS DOUBLE) ELSE CAST(0.0e0 AS DOUBLE) END
+    THEN LN(share / SUM(share) OVER ()) + CASE class WHEN 'no' THEN CAST(-0.0052e0 AS DOUBLE) ELSE CAST(0.0e0 AS DOUBLE) END
     ELSE CAST(-1e+280 AS DOUBLE)
   END AS bias
 FROM sqlnb_classes

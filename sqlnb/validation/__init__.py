@@ -17,8 +17,6 @@ from sqlnb.compiler.metrics import metrics
 from sqlnb.engines import engine_for
 from sqlnb.errors import Error
 from sqlnb.features import Binned, Counts, Cross, Gaussian, check_whole
-from sqlnb.figures import Estimate, FoldResults, Scores
-from sqlnb.folding import split
 from sqlnb.inspection.draft import Wishes, draft
 from sqlnb.scratch import Scratch, working
 from sqlnb.source import Source
@@ -26,6 +24,8 @@ from sqlnb.spec import Spec
 from sqlnb.storage.store import Revision
 from sqlnb.syntax import Node, sql, step
 from sqlnb.training import Settings
+from sqlnb.validation.figures import Estimate, FoldResults, Scores
+from sqlnb.validation.folding import split
 
 MAX_FOLDS = 1000
 # The estimate that follows a fit: its sample, its folds, and how many of them are worth tuning afresh for.
@@ -122,7 +122,7 @@ class Trial:
             if plan.tune or _cuts(spec.features) != _cuts(wishes.features):
                 spec = replace(spec, features=())
         parts = self.scratch.table("parts", counts.counts(spec, rows, engine.dialect, self.folded.fold))
-        total = self.scratch.table("counts", step("other_folds", parts=parts, fold=-1))
+        total = self.scratch.table("counts", step("counting/other_folds", parts=parts, fold=-1))
         totals = class_totals(engine, spec, total)
         if isinstance(plan, Spec):
             return with_classes(spec, totals), total, parts
@@ -132,7 +132,7 @@ class Trial:
 def _without(fold: int, spec: Spec, total: Node, parts: Node) -> Node:
     """The counts of the other folds: by subtraction where that is exact, and otherwise by addition."""
     if spec.weight or any(isinstance(feature, Gaussian | Counts) for feature in spec.features):
-        return step("other_folds", parts=parts, fold=fold)
+        return step("counting/other_folds", parts=parts, fold=fold)
     return merged(total, sql("SELECT * FROM $parts WHERE part = $fold", parts=parts, fold=fold), -1)
 
 
