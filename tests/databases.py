@@ -97,7 +97,11 @@ class Postgres(Database):
         return sorted(name for (name,) in self.sql(f"SELECT relname FROM pg_class WHERE {mine}"))
 
     def close(self):
-        self.con.close()
+        import psycopg
+
+        self.con.close()  # which a test may have broken, or left in a transaction
+        with psycopg.connect(self.url, autocommit=True) as con:
+            con.execute(f"SET lock_timeout = '20s'; DROP SCHEMA {self.schema} CASCADE")
 
 
 class Spark(Database):

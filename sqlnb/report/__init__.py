@@ -19,9 +19,7 @@ try:
 
     from sqlnb.report import charts
 except ImportError as error:
-    raise Error(
-        f"A report needs {error.name}. Install sqlnb with its [report] extra, or run: pip install jinja2 matplotlib"
-    ) from error
+    raise Error("A report needs Jinja2 and matplotlib. Install them, or sqlnb with its [report] extra.") from error
 
 from sqlnb.display import harmless
 from sqlnb.files import atomic_path
