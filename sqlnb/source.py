@@ -23,6 +23,7 @@ class Source:
     parsers: Mapping[str, Callable[[Node], Node]] = field(default_factory=dict)
     rescannable: bool = False  # cheap to read again, one column at a time, with the same result
     local: bool = False  # a file or an in-memory table: its order matters, and a saved view could not find it
+    row_key: str | None = None  # a hidden column of a table that tells its rows apart, the same on every reading
     sql_types: Mapping[str, str] = field(default_factory=dict)  # where known, so that `prediction` can have one
     left_out: Mapping[str, str] = field(default_factory=dict)  # columns that are features only if named, and why
 

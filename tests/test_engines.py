@@ -99,13 +99,21 @@ def wide_model(db, duck, kind, count):
 
 
 @warehouses
-@pytest.mark.parametrize("kind", KINDS)
-def test_500_features(db, duck, kind):
-    statements = []
+def test_500_features_of_mixed_kinds(db, duck):
+    (draws, rest), statements = wide(125), []
+    kinds = {kind: KINDS[kind] for kind in ("categories", "flags", "numbers", "bins")}
+    columns = {f"{kind}{at}": list(row) for kind, (values, _) in kinds.items() for at, row in enumerate(draws[values])}
+    features = [feature(f"{kind}{at}", weight=0.05) for kind, (_, feature) in kinds.items() for at in range(125)]
     with at_each_statement(statements.append):
-        wide_model(db, duck, kind, 500)
+        agree(db, duck, columns | rest, features=features)
     if db.name == "spark":
         assert sum(text.count(f"`{db.schema}`.`t`") for text in statements) <= 10
+
+
+@on_postgres
+@pytest.mark.parametrize("kind", KINDS)
+def test_500_features_of_one_kind(db, duck, kind):
+    assert len(wide_model(db, duck, kind, 500).spec.types) == 501
 
 
 @on_postgres

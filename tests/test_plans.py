@@ -37,6 +37,25 @@ def test_inference_agrees_with_duckdb(db, duck):
     np.testing.assert_allclose(probabilities(ours, "train"), probabilities(reference, "train"), atol=1e-9)
 
 
+@pytest.mark.parametrize("extra", [{}, {"RowID": [7] * 120}], ids=["by rowid", "rowid hidden"])
+def test_a_table_that_is_read_twice_scores_like_one_that_is_numbered(duck, extra):
+    model = textbook(duck, duck.table("train", mixed() | extra), features=every_kind())
+    result = model.predict_proba("train", keep=["id"])
+    result.to_table("scores")
+    assert ("rowid" in result.sql) == (not extra)
+    found = [row[3:] for row in duck.sql("FROM scores ORDER BY id")]
+    np.testing.assert_allclose(found, probabilities(model, "train"), atol=1e-12)
+
+
+def test_a_source_that_differs_on_each_reading_is_read_once(db):
+    db.table("t", {"body": ["up up", "down"], "y": ["a", "b"]})
+    model = textbook(db, "t", features=[sqlnb.Text("body")])
+    db.table("ids", {"id": range(200)})
+    fickle = "SELECT CASE WHEN RANDOM() < 0.5 THEN 'up' ELSE 'down' END AS body FROM ids"
+    model.predict(fickle, reasons=1).to_table("scores")
+    assert set(db.sql("SELECT body, prediction FROM scores")) == {("up", "a"), ("down", "b")}
+
+
 def test_many_classes_and_plain_numbers_take_faster_routes_to_the_same_answer(duck):
     duck.table("train", mixed(600, classes=tuple("abcdefghij")))
     duck.table("new", mixed(200, seed=1, classes=tuple("abcdefghijklm")))

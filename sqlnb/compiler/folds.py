@@ -37,4 +37,5 @@ def holdout(spec: Spec, source: Source, dialect: Dialect, folds: int = 5) -> Sou
 
 def only(source: Source, condition: Node) -> Source:
     """The rows of the source that meet a condition, which is an expression over it."""
-    return replace(source, relation=select([exp.Star()], aliased(source.relation, SOURCE), where=condition))
+    rows = select([exp.Star()], aliased(source.relation, SOURCE), where=condition)
+    return replace(source, relation=rows, row_key=None)

@@ -18,7 +18,10 @@ ROWS, ROW_ID, ORDER, WHOLE = PREFIX + "rows", PREFIX + "row_id", PREFIX + "order
 class Rows:
     """Passes the kept columns from step to step, under fixed aliases, or as `*` where they aren't known."""
 
-    def __init__(self, columns: Columns, keep: Sequence[str] | None, ordered: bool = False) -> None:
+    def __init__(
+        self, columns: Columns, keep: Sequence[str] | None, ordered: bool = False, keyed: bool = False
+    ) -> None:
+        """With `keyed`, the first `gather` may read a table twice by its row key, rather than hold a copy of it."""
         self.dialect, self.steps = columns.dialect, Steps()
         self.table, self._alias = columns.relation, SOURCE
         known = columns.source.types
@@ -40,6 +43,9 @@ class Rows:
             self._carried = {WHOLE: whole}
         if ordered and self.dialect.keeps_order:
             self._carried[ORDER] = sql("ROW_NUMBER() OVER ()")
+        self._rereads = keyed and columns.source.row_key is not None and ORDER not in self._carried
+        if self._rereads:
+            self._carried[ROW_ID] = column(columns.source.row_key, SOURCE)
         self._own: list[str] = []  # the last step's columns that no later step gets unless it asks
 
     @property
@@ -62,6 +68,7 @@ class Rows:
         query = select([*self._passed(), *_named({**(carry or {}), **values})], self._from(), joins=joins)
         if joins:
             query = self.dialect.broadcast(query, [item.this.alias for item in joins])
+        materialized = False if self._rereads else materialized
         self.table = self.steps.add(name, self.dialect.fence(query) if fence else query, why, materialized=materialized)
         self._carried, self._own = dict(passed_on([*self._carried, *(carry or {})])), list(values)
         self._alias = ROWS
@@ -87,6 +94,9 @@ class Rows:
         row_id = {ROW_ID: self.dialect.row_id([column(alias) for alias in reads])}
         own = passed_on(dict.fromkeys([*reads, *passing]))
         self.then("numbered", {**own, **row_id}, materialized=self.dialect.materializes or None)
+        if self._rereads:
+            self._rereads = False
+            self.release([ROW_ID])
         key = column(ROW_ID)
         if self.dialect.materializes or not self.dialect.numbers_rows:
             once = self.table

@@ -41,7 +41,7 @@ class Scored:
         columns = Columns(source, model.spec.types, model.dialect)
         columns.categories = model.categories
         self.inputs = Inputs(columns, model.terms)
-        self.rows = Rows(columns, keep, ordered)
+        self.rows = Rows(columns, keep, ordered, keyed=not explaining and bool(split_plan(model)[1]))
         self.rows.then("read", self.inputs.read, "Read each column as the type it had in training", carry=carry)
         why = "Put each value in its level"
         if explaining:

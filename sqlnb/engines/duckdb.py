@@ -207,7 +207,9 @@ class DuckDBEngine(Engine):
                 yield replace(file, types=file.types or stored.types, sql_types=stored.sql_types)
         elif isinstance(source, str | Name):
             with super().open(source) as opened:
-                yield opened
+                yield (
+                    replace(opened, row_key="rowid") if isinstance(source, Name) and self._has_rowid(opened) else opened
+                )
         else:
             name = f"{PREFIX}frame_{secrets.token_hex(6)}"
             try:
@@ -224,6 +226,13 @@ class DuckDBEngine(Engine):
             finally:
                 with suppress(duckdb.Error):
                     self.con.unregister(name)
+
+    def _has_rowid(self, source: Source) -> bool:
+        """DuckDB's own tables have one, unless a column hides it."""
+        if not source.rescannable or "rowid" in map(str.lower, source.types or ()):
+            return False
+        own = "SELECT 1 FROM duckdb_databases() WHERE database_name = $name AND type = 'duckdb'"
+        return bool(self.rows(sql(own, name=source.relation.catalog)))
 
     def qualify(self, name: Name) -> Name:
         if len(name.parts) == 3:

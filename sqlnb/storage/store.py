@@ -58,7 +58,7 @@ class Revision:
         if source is None or source.parsers:
             return self.engine.text(request.compile(self.trained, source, ordered))
         slot = f"{PREFIX}slot_{self.id}"
-        key = (request.query, json.dumps(request.options), tuple((source.types or {}).items()), ordered)
+        key = (request.query, json.dumps(request.options), tuple((source.types or {}).items()), source.row_key, ordered)
         if key not in self._texts:
             if len(self._texts) >= MAX_CACHED_QUERIES:
                 self._texts.clear()
