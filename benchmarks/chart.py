@@ -32,7 +32,7 @@ def draw() -> Figure:
         bars = speed.barh([at + shift for at in range(len(rows))], ratios, 0.38, color=color, label=job)
         speed.bar_label(bars, fmt=" %.1fx", fontsize=8)
     speed.set_yticks(range(len(rows)), [row["workload"] for row in rows])
-    speed.set_title("Speed-up over scikit-learn (tune=False)", loc="left")
+    speed.set_title("Textbook speed-up over scikit-learn", loc="left")
     speed.legend(frameon=False, loc="upper right")
     for axes in (accuracy, speed):
         axes.invert_yaxis()

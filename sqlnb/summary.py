@@ -58,7 +58,10 @@ class Summary:
         by_reason = defaultdict(list)
         for column, why in self.spec.left_out.items():
             by_reason[why].append(column)
-        notes = [f"Left out {_some(columns)}: {why}." for why, columns in by_reason.items()]
+        notes = [
+            f"Left out {_some(columns)}{': ' if len(columns) == 1 else '. For each, '}{why}."
+            for why, columns in by_reason.items()
+        ]
         if None in self.totals:
             notes.append(f"Left out {self.totals[None][1]:,} rows whose {self.spec.target} is NULL.")
         if self.spec.priors is not None:
