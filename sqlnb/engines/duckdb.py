@@ -207,9 +207,8 @@ class DuckDBEngine(Engine):
                 yield replace(file, types=file.types or stored.types, sql_types=stored.sql_types)
         elif isinstance(source, str | Name):
             with super().open(source) as opened:
-                yield (
-                    replace(opened, row_key="rowid") if isinstance(source, Name) and self._has_rowid(opened) else opened
-                )
+                keyed = isinstance(source, Name) and self._has_rowid(opened)
+                yield replace(opened, row_key="rowid") if keyed else opened
         else:
             name = f"{PREFIX}frame_{secrets.token_hex(6)}"
             try:
