@@ -7,13 +7,16 @@ from workloads import WORKLOADS
 
 import sqlnb
 
+TRAIN: dict[str, Any] = {"target": "label", "exclude": ["id"]}
+
 
 def measure(name: str, scale: float, tune: bool, options: Any) -> tuple[float, float]:
     with database(f"{name}_{scale}", WORKLOADS[name].query(scale), options.cache) as con:
         con.execute("SET memory_limit = '1GB'")
         models = []
-        fit = best(lambda: models.append(sqlnb.fit(con, "data", target="label", exclude=["id"], tune=tune)), 1)
-        return fit, best(lambda: models[0].predict("data", keep=["id"]).to_table("scores", replace=True), 1)
+        fit = best(lambda: models.append(sqlnb.fit(con, "data", **TRAIN, tune=tune)), options.repeat)
+        score = best(lambda: models.pop().predict("data", keep=["id"]).to_table("scores", replace=True), options.repeat)
+        return fit, score
 
 
 if __name__ == "__main__":
