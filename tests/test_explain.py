@@ -55,6 +55,12 @@ def test_contributions_add_up_and_reasons_are_the_strongest(db):
     assert [row[2:] for row in decisions(model, reasons=2)] == [tuple(reasons[:2]) for _, reasons in strongest]
 
 
+def test_a_columns_second_form_is_explained_under_its_own_name(duck):
+    model = textbook(duck, duck.table("t", mixed()), features=[sqlnb.Binned("age", edges=[40]), sqlnb.Gaussian("age")])
+    reasons = {row["feature"]: row["reason"] for row in records(model.explain("SELECT 30 AS age"))}
+    assert reasons == {"(bias)": "base rate", "age": "age is under 40", "age (2)": "age = 30"}
+
+
 def test_explanations_are_readable_and_show_their_counts(db):
     db.table(
         "t", {"age": [20, 40, 45, 60], "plan": list("ppqq"), "body": ["hi", "go go", "go", "hi"], "y": list("abba")}

@@ -122,7 +122,9 @@ def _contributions(
         )
     shown = case([(sql("$kind IN ('number', 'amount')", kind=column(KIND)), step("explaining/short_number", x=amount))])
     listed = steps.add("shown", dialect.fence(select([exp.Star(), named(shown, SHOWN)], listed)))
-    reason = step("explaining/reason", document=DOCUMENT)
+    # A column's second form is numbered in the tables, but reads better as the column.
+    renamed = ((term.name, term.feature.name) for term in terms if term.name != term.feature.name)
+    reason = step("explaining/reason", document=DOCUMENT, subject=case(renamed, feature, of=feature))
     return steps.add("explained", select([exp.Star(), named(reason, REASON)], listed))
 
 
