@@ -27,6 +27,7 @@ def fit(
     priors: Mapping[Any, float] | Sequence[float] | None = None,
     positive: Any = None,
     tune: bool = True,
+    time_zone: str | None = None,
     name: str | None = None,
     replace: bool = False,
     spec: Spec | str | os.PathLike[str] | None = None,
@@ -36,14 +37,15 @@ def fit(
     `source` is a table, a view or a SELECT; on DuckDB also a file, a relation or a DataFrame. `features` lists column
     names and feature objects, with `...` for all other columns. `tune=False` gives textbook Naive Bayes. With `name`
     the model is stored, otherwise it is temporary. With `spec` (a Spec, its text or its file) nothing is decided
-    afresh: the rows are only counted.
+    afresh: the rows are only counted. `time_zone`, by default the connection's, gives a timestamp that has a zone its
+    hour, weekday and month.
     """
     model = Model.at(con, name)
     engine = model._engine
     settings = {"features": features, "weight": weight, "alpha": alpha, "priors": priors, "positive": positive}
-    plan = training.plan(target, spec, tune, exclude=exclude, **settings)
+    plan = training.plan(engine, target, spec, tune, exclude=exclude, time_zone=time_zone, **settings)
 
-    with engine.open(source, plan.types if isinstance(plan, Spec) else None) as rows:
+    with engine.open(source, plan.reading) as rows:
 
         def build(scratch: Scratch) -> tuple[Spec, Node]:
             if not isinstance(plan, Spec):

@@ -193,7 +193,7 @@ class Model:
         return self._result("predictions", source, **options)
 
     def _recount(self, source: Any, combine: Callable[[Revision, Node, Scratch], Node]) -> Model:
-        with self._engine.open(source, self.spec.types) as rows:
+        with self._engine.open(source, self.spec.reading) as rows:
             return self._change(
                 lambda model, scratch: combine(model, training.count(self._engine, rows, model.spec, scratch), scratch)
             )

@@ -134,7 +134,7 @@ class Result:
         if self._given is None or self._source is not None:
             return self._source
         keep = self._request.options.get("keep", ())
-        source = stack.enter_context(self._engine.open(self._given, revision.spec.types, keep))
+        source = stack.enter_context(self._engine.open(self._given, revision.spec.reading, keep))
         if not source.local:
             self._source = source
         return source

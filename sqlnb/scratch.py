@@ -37,7 +37,8 @@ class Scratch:
         values = (named(source.parsers.get(c, lambda same: same)(column(quoted(c))), quoted(c)) for c in columns)
         staged = self.table("source", select(values, source.relation))
         exact = {name: kind for name, kind in source.sql_types.items() if name not in source.parsers}
-        return Source(staged, {c: source.types[c] for c in columns}, sql_types=exact, rescannable=True)
+        types = {c: source.types[c] for c in columns}
+        return Source(staged, types, sql_types=exact, rescannable=True, spellings=source.spellings)
 
     def keep(self, *tables: Node) -> None:
         """Let these tables outlive the work."""

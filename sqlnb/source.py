@@ -3,16 +3,30 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from sqlnb.errors import Error
 from sqlnb.syntax import Node
 
-# The families of SQL types that sqlnb tells apart. "other" is a list, struct, blob and so on.
-ColumnType: TypeAlias = Literal["text", "integer", "number", "boolean", "date", "timestamp", "other"]
+# The families of SQL types that sqlnb tells apart. An "instant" is a timestamp with a time zone, and a "timestamp" has
+# none. "other" is a list, struct, blob and so on.
+ColumnType: TypeAlias = Literal["text", "integer", "number", "boolean", "date", "timestamp", "instant", "other"]
+NUMERIC: tuple[ColumnType, ...] = ("integer", "number", "boolean")
+TEMPORAL: tuple[ColumnType, ...] = ("date", "timestamp", "instant")
+Spellings: TypeAlias = Mapping[str, Mapping[str, Any]]  # by column: `missing`, `decimal` and `date_format`, as for File
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a model reads the columns of any source."""
+
+    types: Mapping[str, ColumnType] = field(default_factory=dict)  # from training; empty until a first fit finds them
+    time_zone: str | None = None  # in which an instant has its date and hour; None leaves that to the connection
+    spellings: Spellings = field(default_factory=dict)  # of the file that the model was trained on
+    misfits: Mapping[str, Sequence[ColumnType]] = field(default_factory=dict)  # types that can't spell its categories
 
 
 @dataclass(frozen=True)
@@ -26,6 +40,7 @@ class Source:
     row_key: str | None = None  # a hidden column of a table that tells its rows apart, the same on every reading
     sql_types: Mapping[str, str] = field(default_factory=dict)  # where known, so that `prediction` can have one
     left_out: Mapping[str, str] = field(default_factory=dict)  # columns that are features only if named, and why
+    spellings: Spellings = field(default_factory=dict)  # of a file's columns, for the model to remember
 
     def find(self, name: str) -> str:
         """The source's own spelling of a column, which may differ in letter case."""
@@ -45,5 +60,11 @@ def column_type(sql_type: str) -> ColumnType:
         return "integer"
     if re.fullmatch(r"FLOAT|DOUBLE|DECIMAL(\(\d+,\d+\))?", sql_type):
         return "number"
-    others: dict[str, ColumnType] = {"TEXT": "text", "BOOLEAN": "boolean", "DATE": "date", "TIMESTAMP": "timestamp"}
+    others: dict[str, ColumnType] = {
+        "TEXT": "text",
+        "BOOLEAN": "boolean",
+        "DATE": "date",
+        "TIMESTAMP": "timestamp",
+        "TIMESTAMPTZ": "instant",
+    }
     return others.get(sql_type, "other")

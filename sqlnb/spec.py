@@ -7,7 +7,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from decimal import Decimal
 from functools import cached_property
@@ -16,7 +16,8 @@ from typing import Any, get_args
 
 from sqlnb.errors import Error
 from sqlnb.features import KINDS, Binned, Cross, Feature, check_choice, check_number
-from sqlnb.source import ColumnType, column_type
+from sqlnb.source import TEMPORAL, ColumnType, Reading, Spellings, column_type
+from sqlnb.zones import check_zone
 
 FORMAT_VERSION = 1
 MAX_FEATURES = 5000
@@ -65,6 +66,19 @@ class Spec:
     tuned: bool = False
     left_out: Mapping[str, str] = field(default_factory=dict, compare=False)  # column: why
     notes: tuple[str, ...] = field(default=(), compare=False)  # for the summary, such as a possible leak
+    time_zone: str | None = None  # of the dates and hours of instants; a model that reads no times has none
+    spellings: Spellings = field(default_factory=dict, compare=False)
+    misfits: Mapping[str, Sequence[ColumnType]] = field(default_factory=dict, compare=False)  # follows the counts
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(self.types, self.time_zone, self.spellings, self.misfits)
+
+    def in_zone(self, zone: str | None) -> Spec:
+        """The spec with this time zone, if it reads times and has no zone yet."""
+        if self.time_zone is None and any(kind in TEMPORAL for kind in self.types.values()):
+            return replace(self, time_zone=zone)
+        return self
 
     def value(self, label: str) -> Any:
         """A class in the target's own type."""
@@ -74,6 +88,7 @@ class Spec:
             "boolean": lambda text: bool(("false", "true").index(text)),
             "date": datetime.date.fromisoformat,
             "timestamp": datetime.datetime.fromisoformat,
+            "instant": datetime.datetime.fromisoformat,
         }
         return parsers.get(self.types[self.target], str)(label)
 
@@ -140,7 +155,8 @@ class Spec:
 
     def _check(self) -> None:
         """Nothing in a spec is trusted: only names, numbers and words from fixed lists get past here."""
-        if not TARGET_TYPES.fullmatch(self.target_type) or column_type(self.target_type) != self.types[self.target]:
+        predicted = "timestamp" if self.types[self.target] == "instant" else self.types[self.target]
+        if not TARGET_TYPES.fullmatch(self.target_type) or column_type(self.target_type) != predicted:
             raise ValueError(f"target_type is {self.target_type!r}")
         for kind in self.types.values():
             check_choice("A column's type", kind, get_args(ColumnType))
@@ -154,6 +170,8 @@ class Spec:
             raise ValueError("labels and notes must be text")
         if len(self.labels) < 2 or list(self.classes) != sorted(set(self.classes)):
             raise ValueError("labels must be two or more, distinct and sorted")
+        if self.time_zone is not None and check_zone(self.time_zone) != self.time_zone:
+            raise ValueError(f"write the time zone as {check_zone(self.time_zone)!r}")
         check_choice("positive", self.positive, self.labels)
         check_choice("use_prior", self.use_prior, (True, False))
         for offset in self.offsets.values():

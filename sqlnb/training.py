@@ -13,9 +13,10 @@ from sqlnb.errors import Error
 from sqlnb.features import Cross, check_number
 from sqlnb.inspection.draft import Wishes, draft
 from sqlnb.scratch import Scratch
-from sqlnb.source import Source
+from sqlnb.source import Reading, Source
 from sqlnb.spec import Spec, as_spec, settled
 from sqlnb.syntax import Node
+from sqlnb.zones import check_zone
 
 
 @dataclass(frozen=True)
@@ -30,19 +31,28 @@ class Settings:
     priors: Any = None
     positive: Any = None
     tune: bool = True
+    time_zone: str = "UTC"
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(time_zone=self.time_zone)
 
 
-def plan(target: str | None = None, spec: Any = None, tune: bool = True, **settings: Any) -> Settings | Spec:
+def plan(
+    engine: Engine, target: str | None = None, spec: Any = None, tune: bool = True, **settings: Any
+) -> Settings | Spec:
     """What `fit`'s arguments ask for: decisions to make, or a spec that holds them all."""
     if spec is None:
         if not isinstance(target, str):
             raise Error("Name the column to predict with target=, or give spec=.")
-        return Settings(target, tune=tune, **settings)
+        given_zone = settings.pop("time_zone", None)
+        zone = (engine.time_zone() or "UTC") if given_zone is None else check_zone(given_zone)
+        return Settings(target, tune=tune, time_zone=zone, **settings)
     frozen = as_spec(spec)
     settings |= {"exclude": settings.get("exclude") or None, "target": None if target == frozen.target else target}
     if given := [setting for setting, value in settings.items() if value is not None]:
         raise Error(f"A spec holds every decision, so {given[0]}= cannot be given with it.")
-    return frozen
+    return frozen.in_zone(engine.time_zone())
 
 
 def learn(engine: Engine, source: Source, settings: Settings, scratch: Scratch) -> tuple[Spec, Node]:
@@ -50,7 +60,7 @@ def learn(engine: Engine, source: Source, settings: Settings, scratch: Scratch) 
     alpha = None if settings.alpha is None else check_number("alpha", settings.alpha, 0)
     wishes = Wishes(source, settings.target, settings.features, settings.exclude, settings.weight)
     source = scratch.stage(source, wishes.columns)
-    spec = draft(engine, source, wishes, alpha, settings.tune)
+    spec = draft(engine, source, wishes, alpha, settings.tune, settings.time_zone)
 
     def counted(spec: Spec, known: counts.Counted | None = None) -> tuple[Spec, Node]:
         table = count(engine, source, spec, scratch, known)

@@ -12,7 +12,7 @@ from sqlnb.cli.options import columns, gathered, numbers_by, split
 
 
 def _settings(tune: bool, prior: Sequence[str], **options: Any) -> dict[str, Any]:
-    plain = {name: options.pop(name) for name in ("target", "exclude", "weight", "alpha", "positive")}
+    plain = {name: options.pop(name) for name in ("target", "exclude", "weight", "alpha", "positive", "time_zone")}
     priors = dict(numbers_by(text, "--prior", "CLASS=PROBABILITY") for text in prior)
     chosen = {**plain, "priors": priors or None, "features": _features(**options), "tune": tune}
     return {name: value for name, value in chosen.items() if value is not None}
@@ -67,6 +67,7 @@ settings = gathered(
     click.option("--alpha", type=float, help="Smoothing: the count added to every cell."),
     click.option("--prior", multiple=True, metavar="CLASS=P", help="A class's prior. Give one for each class."),
     click.option("--positive", metavar="CLASS", help="Of two classes, the one that precision and recall describe."),
+    click.option("--time-zone", metavar="NAME", help="Of a timestamp's hour and weekday.  [default: the connection's]"),
     columns("--categorical", help="Kind: each value is a level."),
     columns("--bernoulli", help="Kind: true or false."),
     columns("--gaussian", help="Kind: a number, normal within each class."),

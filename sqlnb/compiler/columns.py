@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Sequence
+
+from sqlglot import exp
 
 from sqlnb.engines.dialect import Dialect
 from sqlnb.errors import Error
-from sqlnb.source import ColumnType, Source
-from sqlnb.syntax import PREFIX, Node, aliased, case, cast, column, quoted, sql
+from sqlnb.source import NUMERIC, TEMPORAL, ColumnType, Reading, Source
+from sqlnb.syntax import PREFIX, Node, aliased, case, cast, column, literal, quoted, sql
 
 SOURCE = PREFIX + "source"
 LARGEST = 1e100  # numbers are clamped here, so that their squares can be summed
@@ -19,9 +21,8 @@ SQL_TYPES: dict[ColumnType, str] = {
     "boolean": "BOOLEAN",
     "date": "DATE",
     "timestamp": "TIMESTAMP",
+    "instant": "TIMESTAMPTZ",
 }
-NUMERIC: tuple[ColumnType, ...] = ("integer", "number", "boolean")
-TEMPORAL: tuple[ColumnType, ...] = ("date", "timestamp")
 WANTED = {
     "text": "one of the model's categories",
     "integer": "a whole number",
@@ -30,21 +31,15 @@ WANTED = {
     "date": "a date",
     "timestamp": "a time",
 }
-# How values of each type look as text.
-SPELLINGS = {
-    "boolean": "true|false",
-    **dict.fromkeys(NUMERIC[:2], r"-?\d+(\.\d+)?"),
-    **dict.fromkeys(TEMPORAL, r"\d{4}-.*"),
-}
+WITH_OFFSET = r"^.*:[0-9][0-9]([.][0-9]+)? ?([Zz]|UTC|[-+][0-9:]+)$"  # a time as text that names an instant
 
 
 class Columns:
     """Typed expressions over a source. A value that can't be read stops the query, with the column's name."""
 
-    def __init__(self, source: Source, types: Mapping[str, ColumnType], dialect: Dialect, training: bool = False):
-        self.source, self.types, self.dialect, self.training = source, types, dialect, training
-        self.relation = aliased(source.relation, SOURCE)
-        self.categories: Mapping[str, Collection[str]] = {}  # of the text columns whose categories are known
+    def __init__(self, source: Source, reading: Reading, dialect: Dialect, training: bool = False):
+        self.source, self.reading, self.dialect, self.training = source, reading, dialect, training
+        self.types, self.relation = reading.types, aliased(source.relation, SOURCE)
         self.faults: list[Node] = []  # for each check made so far, its message on a bad row and otherwise NULL
 
     def raw(self, name: str) -> Node:
@@ -52,24 +47,53 @@ class Columns:
         return column(self.dialect.user_column(own) if self.source.types is None else quoted(own), SOURCE)
 
     def value(self, name: str, wanted: ColumnType | None = None) -> Node:
-        """The column in its type at training, or in the `wanted` one."""
+        """The column in its type at training, or in the `wanted` one. An instant is read as the model's local time."""
         wanted = wanted or self.types[name]
-        value = self.raw(name)
+        if wanted == "instant":
+            wanted = "timestamp"
         if self.source.types is None:
-            readings = {kind: self._convert(name, value, kind, wanted) for kind in _readable_as(wanted)}
-            return self.dialect.by_type(value, readings, self.types[name])
-        own = self.source.find(name)
+            return self._of_unknown_type(name, wanted)
+        value, own = self.raw(name), self.source.find(name)
         kind = self.source.types[own]
         if own in self.source.parsers:
             value = self.source.parsers[own](value)
-        if kind in _readable_as(wanted) and _can_spell(kind, self.categories.get(name)):
+        if kind in _readable_as(wanted) and kind not in self._misfits(name, wanted):
             return self._convert(name, value, kind, wanted)
         found = self.source.sql_types.get(own, kind)
         if kind == "other":
             raise Error(f"Column {name!r} is {found}, which cannot be read as {wanted}. Cast it, or leave it out.")
-        # A column of nothing but NULLs may have any type.
-        misfit = f"{WANTED[wanted]}: its type, {found}, can't match the one in training"
-        to = SQL_TYPES[wanted]
+        return self._refused(name, value, f"its type, {found},", wanted)
+
+    def steady(self, name: str) -> Node:
+        """The column as it is, unless the connection's time zone would show in it."""
+        kind = (self.source.types or self.types)[name]
+        return self.value(name, "timestamp") if kind == "instant" else self.raw(name)
+
+    def _of_unknown_type(self, name: str, wanted: ColumnType) -> Node:
+        """SQL that is written ahead of the data reads every type that the engine lets it."""
+        value, misfits = self.raw(name), self._misfits(name, wanted)
+        usual = self.types[name]
+        others: tuple[ColumnType, ...] = ()
+        if self.dialect.casts_lazily:
+            usual, others = "text", _readable_as(wanted)
+        elif usual in TEMPORAL:
+            others = ("timestamp", "instant")
+        default = self._convert(name, value, usual, wanted)
+        kinds_by_reading = defaultdict(list)
+        for kind in others:
+            if kind not in misfits and (reading := self._convert(name, value, kind, wanted)) != default:
+                kinds_by_reading[reading].append(kind)
+        if misfits:
+            kinds_by_reading[self._refused(name, value, "its type", wanted)] = list(misfits)
+        tests = ((self.dialect.has_type(value, kinds), reading) for reading, kinds in kinds_by_reading.items())
+        return case([(test, reading) for test, reading in tests if test is not None], default)
+
+    def _misfits(self, name: str, wanted: ColumnType) -> Sequence[ColumnType]:
+        return self.reading.misfits.get(name, ()) if wanted == "text" else ()
+
+    def _refused(self, name: str, value: Node, its_type: str, wanted: ColumnType) -> Node:
+        """A column of nothing but NULLs may have any type."""
+        misfit, to = f"{WANTED[wanted]}: {its_type} can't match the one in training", SQL_TYPES[wanted]
         return self._checked(name, value, cast(None, to), sql("$x IS NOT NULL", x=value), misfit, to)
 
     def number(self, name: str) -> Node:
@@ -99,6 +123,8 @@ class Columns:
     def _convert(self, name: str, value: Node, kind: ColumnType, wanted: ColumnType) -> Node:
         """1, 1.0, '1' and true are one value."""
         to = SQL_TYPES[wanted]
+        if kind == "instant":
+            value, kind = self._local_time(cast(value, "TIMESTAMPTZ")), "timestamp"
         if wanted == "text":
             return as_text(
                 cast(value, SQL_TYPES[kind]) if kind in ("number", "timestamp") else value, kind, self.dialect
@@ -128,6 +154,9 @@ class Columns:
             )
         else:
             parsed = self.dialect.try_cast(text, SQL_TYPES["number" if wanted == "integer" else wanted])
+        if wanted in TEMPORAL:
+            local = cast(self._local_time(self.dialect.try_cast(text, "TIMESTAMPTZ")), SQL_TYPES[wanted])
+            parsed = case([(exp.RegexpLike(this=text, expression=literal(WITH_OFFSET)), local)], parsed)
         bad = sql("$text IS NOT NULL AND $parsed IS NULL", text=text, parsed=parsed)
         if wanted != "integer":
             return self._checked(name, text, parsed, bad, WANTED[wanted], SQL_TYPES[wanted])
@@ -135,6 +164,10 @@ class Columns:
         # Past 2^53 a DOUBLE has lost digits.
         exact = (sql("ABS($x) > 9e15", x=parsed), self.dialect.try_cast(text, "BIGINT"))
         return case([exact], self._convert(name, number, "number", "integer"))
+
+    def _local_time(self, instant: Node) -> Node:
+        zone = self.reading.time_zone
+        return instant if zone is None else self.dialect.local_time(instant, zone)
 
     def _checked(self, name: str, shown: Node, value: Node, bad: Node, wanted: str, to: str) -> Node:
         message = sql(
@@ -157,16 +190,8 @@ def _readable_as(wanted: ColumnType) -> tuple[ColumnType, ...]:
     return ("text", *(NUMERIC if wanted in NUMERIC else TEMPORAL)) if wanted != "other" else ()
 
 
-def _can_spell(kind: ColumnType, categories: Collection[str] | None) -> bool:
-    """Whether values of a type can be told from text categories. As a number, the code 01234 has lost its 0."""
-    if not categories or kind == "text":
-        return True
-    alike = [category for category in categories if re.fullmatch(SPELLINGS[kind], category)]
-    return bool(alike) and not (kind in NUMERIC and any(re.match(r"0\d", category) for category in alike))
-
-
 def as_text(value: Node, kind: ColumnType, dialect: Dialect) -> Node:
     """The one spelling that a value has in the model tables, on every engine."""
     if kind == "number":
         return dialect.number_text(value)
-    return dialect.timestamp_text(value) if kind == "timestamp" else dialect.exact_text(value)
+    return dialect.timestamp_text(value) if kind in ("timestamp", "instant") else dialect.exact_text(value)

@@ -52,7 +52,7 @@ def counts(
 
 def faults(spec: Spec, source: Source, dialect: Dialect) -> Node | None:
     """A query for the message about one value that `counts` would stop at, if any can."""
-    columns = Columns(source, spec.types, dialect, training=True)
+    columns = Columns(source, spec.reading, dialect, training=True)
     Inputs(columns, terms_of(spec)).key(target_key(spec))
     if spec.weight:
         columns.weight(spec.weight)
@@ -64,7 +64,7 @@ def faults(spec: Spec, source: Source, dialect: Dialect) -> Node | None:
 class Counter:
     def __init__(self, spec: Spec, source: Source, dialect: Dialect, split: Node | None) -> None:
         self.spec, self.dialect, self.split = spec, dialect, split
-        self.columns = Columns(source, spec.types, dialect, training=True)
+        self.columns = Columns(source, spec.reading, dialect, training=True)
         self.target = target_key(spec)
         self.groups = ["part"] * (split is not None) + [CLASS]
         self.steps = Steps()

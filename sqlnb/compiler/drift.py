@@ -46,7 +46,7 @@ def _counts(model: Trained, source: Source, weighted: bool) -> Node:
     weight = spec.weight if weighted else None
     read = [name for feature in spec.features for name in feature.reads] + [weight] * bool(weight)
     names = list(dict.fromkeys(source.find(str(name)) for name in read))
-    columns = Columns(source, spec.types, model.dialect)
+    columns = Columns(source, spec.reading, model.dialect)
     label = named(cast("all", "TEXT"), (quoted if source.types else model.dialect.user_column)(spec.target))
     pooled = replace(
         source,
@@ -59,7 +59,7 @@ def _counts(model: Trained, source: Source, weighted: bool) -> Node:
 
 
 def _spans(model: Trained, source: Source, normals: Sequence[Normal]) -> Node:
-    dialect, columns = model.dialect, Columns(source, model.spec.types, model.dialect)
+    dialect, columns = model.dialect, Columns(source, model.spec.reading, model.dialect)
     spans = [sql("MAX($x) - MIN($x)", x=columns.number(term.feature.column)) for term in normals]
     row = select([named(dialect.array(spans), "spans")], columns.relation)
     arrays = {"feature": dialect.array([term.name for term in normals]), "span": cast(column("spans"), "DOUBLE[]")}

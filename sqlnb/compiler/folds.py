@@ -20,17 +20,15 @@ from sqlnb.syntax import PREFIX, Node, aliased, column, named, select, sql
 DRAW = PREFIX + "draw"
 
 
-def digest(source: Source, names: Sequence[str], dialect: Dialect) -> Node:
+def digest(columns: Columns, names: Sequence[str]) -> Node:
     """A hash of these columns, as an expression over the source."""
-    columns = Columns(source, {}, dialect)
-    return dialect.hash([columns.raw(name) for name in sorted(names)])
+    return columns.dialect.hash([columns.steady(name) for name in sorted(names)])
 
 
 def holdout(spec: Spec, source: Source, dialect: Dialect, folds: int = 5) -> Source:
     """One fold of the source, chosen by the columns that the spec reads."""
-    draw = sql(
-        "$hash + ROW_NUMBER() OVER (PARTITION BY $hash ORDER BY $hash)", hash=digest(source, list(spec.types), dialect)
-    )
+    hashed = digest(Columns(source, spec.reading, dialect), list(spec.types))
+    draw = sql("$hash + ROW_NUMBER() OVER (PARTITION BY $hash ORDER BY $hash)", hash=hashed)
     rows = select([column(exp.Star(), SOURCE), named(draw, DRAW)], aliased(source.relation, SOURCE))
     return only(replace(source, relation=rows), sql("$draw % $folds = 0", draw=column(DRAW), folds=folds))
 

@@ -32,7 +32,7 @@ class Judgements:
 def judgements(model: Trained, source: Source, threshold: float | None = None, weighted: bool = True) -> Judgements:
     spec, dialect, label = model.spec, model.dialect, column(LABEL)
     weighted = weighted and has_weights(spec, source)
-    columns = Columns(source, spec.types, dialect, training=True)
+    columns = Columns(source, spec.reading, dialect, training=True)
     carry = {LABEL: label_of(spec, columns)} | ({WEIGHT: columns.weight(str(spec.weight))} if weighted else {})
     scored = Scored(model, source, [], carry=carry)
     values = {

@@ -38,8 +38,7 @@ class Scored:
     ) -> None:
         """`carry` adds expressions over the source to every step. `explaining` keeps the inputs and the scores."""
         self.model, self.classes = model, range(len(model.spec.labels))
-        columns = Columns(source, model.spec.types, model.dialect)
-        columns.categories = model.categories
+        columns = Columns(source, model.spec.reading, model.dialect)
         self.inputs = Inputs(columns, model.terms)
         self.rows = Rows(columns, keep, ordered, keyed=not explaining and bool(split_plan(model)[1]))
         self.rows.then("read", self.inputs.read, "Read each column as the type it had in training", carry=carry)

@@ -72,16 +72,6 @@ class Trained:
         """The discrete terms that are small enough to write into a query."""
         return {term for term in self.terms if isinstance(term, Level) and self._is_small(term)}
 
-    @cached_property
-    def categories(self) -> dict[str, list[str]]:
-        """The values that training saw in each text column, for the columns whose terms were read back."""
-        lone = (term for term in self.terms if isinstance(term, Level) and len(term.keys) == 1)
-        return {
-            term.keys[0].column: [value for value in self.constants.get(term.name, ()) if value is not None]
-            for term in lone
-            if term.keys[0].type == "text"
-        }
-
     def _is_small(self, term: Level) -> bool:
         rows = self.constants.get(term.name)
         if rows is None or any("\0" in value for value in rows if value):

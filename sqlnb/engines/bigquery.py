@@ -50,6 +50,9 @@ class BigQueryDialect(Dialect):
     def timestamp_text(self, moment: Node) -> Node:
         return call("FORMAT_DATETIME", "%F %H:%M:%E*S", moment)
 
+    def local_time(self, instant: Node, zone: str) -> Node:
+        return call("DATETIME", instant, zone)
+
     def date_part(self, part: str, moment: Node) -> Node:
         if part == "weekday":
             return cast(call("FORMAT_DATETIME", "%u", moment), "BIGINT")

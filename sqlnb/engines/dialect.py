@@ -13,7 +13,7 @@ from sqlglot import exp
 
 from sqlnb.names import distinct_names
 from sqlnb.source import ColumnType
-from sqlnb.syntax import PREFIX, Node, case, cast, column, identifier, literal, named, quoted, select, sql
+from sqlnb.syntax import PREFIX, Node, call, case, cast, column, identifier, literal, named, quoted, select, sql
 
 # Scripts written without spaces, where each character counts as a word: kana and Han.
 UNSPACED = "\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
@@ -35,6 +35,7 @@ class Dialect(ABC):
     numbers_rows: ClassVar[bool] = True  # otherwise `row_id` is a digest, which rows that are alike share
 
     # For exported SQL
+    casts_lazily: ClassVar[bool] = False  # a cast that can't work is an error only where it is reached
     replaces_tables: ClassVar[bool] = False  # has CREATE OR REPLACE TABLE
     ddl_rolls_back: ClassVar[bool] = False
     analyzes: ClassVar[bool] = False  # a new table needs ANALYZE before it is joined
@@ -81,6 +82,10 @@ class Dialect(ABC):
     def timestamp_text(self, moment: Node) -> Node:
         return cast(moment, "TEXT")
 
+    def local_time(self, instant: Node, zone: str) -> Node:
+        """What a clock in the zone shows at an instant, as a TIMESTAMP."""
+        return call("timezone", zone, instant)
+
     def date_part(self, part: str, moment: Node) -> Node:
         """The year, month (1 to 12), weekday (Monday is 1) or hour (0 to 23)."""
         return cast(exp.Extract(this=exp.Var(this=part.upper().replace("WEEKDAY", "ISODOW")), expression=moment), "INT")
@@ -97,9 +102,9 @@ class Dialect(ABC):
             "COALESCE($a, $blank) = COALESCE($b, $blank) AND ($a IS NULL) = ($b IS NULL)", a=left, b=right, blank=blank
         )
 
-    def by_type(self, value: Node, readings: Mapping[ColumnType, Node], expected: ColumnType) -> Node:
-        """How to read a column whose type isn't known when the SQL is written, given a reading for each type."""
-        return readings[expected]
+    def has_type(self, value: Node, kinds: Iterable[ColumnType]) -> Node | None:
+        """A test of a column's type, for SQL that is written ahead of the data. None if the engine has none."""
+        return None
 
     @abstractmethod
     def fail(self, message: Node, to: str) -> Node:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import json
 import secrets
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
@@ -19,8 +18,9 @@ from sqlnb.errors import Error
 from sqlnb.files import File, is_file, open_file, write_file
 from sqlnb.interrupts import interruptible
 from sqlnb.names import Name
-from sqlnb.source import ColumnType, Source
+from sqlnb.source import ColumnType, Reading, Source
 from sqlnb.syntax import PREFIX, Node, call, case, cast, identifier, sql, table
+from sqlnb.zones import iana_name
 
 MAX_VALUES = 500  # rows; a longer VALUES list takes longer to parse than most queries to run
 TYPE_PATTERNS: dict[ColumnType, str] = {
@@ -28,7 +28,8 @@ TYPE_PATTERNS: dict[ColumnType, str] = {
     "number": r"DOUBLE|FLOAT|DECIMAL\(.*\)",
     "boolean": "BOOLEAN",
     "date": "DATE",
-    "timestamp": r"TIMESTAMP[\w ]*",
+    "timestamp": r"TIMESTAMP(_\w+)?",
+    "instant": "TIMESTAMP(TZ.*|.* WITH TIME ZONE)",
 }
 
 
@@ -40,7 +41,7 @@ class DuckDBDialect(Dialect):
     materializes = True
     keeps_order = True
     vectorized = True
-    replaces_tables = ddl_rolls_back = True
+    casts_lazily = replaces_tables = ddl_rolls_back = True
     dbt_upsert = "delete+insert"
 
     def render(self, query: Node, pretty: bool = False) -> str:
@@ -53,14 +54,9 @@ class DuckDBDialect(Dialect):
     def same(self, left: Node, right: Node, blank: Any) -> Node:
         return exp.NullSafeEQ(this=left, expression=right)
 
-    def by_type(self, value: Node, readings: Mapping[ColumnType, Node], expected: ColumnType) -> Node:
-        # typeof() is folded when the query is planned, so only one reading is ever run.
-        patterns = defaultdict(list)
-        for kind, reading in readings.items():
-            if reading != readings["text"]:
-                patterns[reading].append(TYPE_PATTERNS[kind])
-        tests = (call("regexp_full_match", call("typeof", value), "|".join(kinds)) for kinds in patterns.values())
-        return case(zip(tests, patterns, strict=True), readings["text"])
+    def has_type(self, value: Node, kinds: Iterable[ColumnType]) -> Node:
+        # typeof() is folded when the query is planned, so the test costs nothing.
+        return call("regexp_full_match", call("typeof", value), "|".join(TYPE_PATTERNS[kind] for kind in kinds))
 
     def fail(self, message: Node, to: str) -> Node:
         return cast(call("error", message), to)
@@ -175,6 +171,9 @@ class DuckDBEngine(Engine):
                     return f"{message} DuckDB has aborted your open transaction: roll it back."
         return message
 
+    def time_zone(self) -> str | None:
+        return iana_name(self.rows("SELECT current_setting('TimeZone')")[0][0])
+
     def in_transaction(self) -> bool:
         # A failed BEGIN would abort the user's transaction. Outside one, each statement has its own number.
         return not self._depth and self.rows("SELECT txid_current()") == self.rows("SELECT txid_current()")
@@ -197,12 +196,10 @@ class DuckDBEngine(Engine):
             self._depth -= 1
 
     @contextmanager
-    def open(
-        self, source: Any, types: Mapping[str, ColumnType] | None = None, keep: Sequence[str] | None = ()
-    ) -> Iterator[Source]:
+    def open(self, source: Any, reading: Reading | None = None, keep: Sequence[str] | None = ()) -> Iterator[Source]:
         self.rows("SELECT 1")  # ends any result that the user left half fetched, which would block a relation
         if isinstance(source, File) or (not isinstance(source, Name) and is_file(source)):
-            with open_file(self.con, source if isinstance(source, File) else File(source), types, keep) as file:
+            with open_file(self.con, source if isinstance(source, File) else File(source), reading, keep) as file:
                 stored = self.inspect(file.relation)
                 yield replace(file, types=file.types or stored.types, sql_types=stored.sql_types)
         elif isinstance(source, str | Name):
@@ -320,7 +317,9 @@ def _folded(name: Name) -> tuple[str, ...]:
 def _type_name(kind: Any) -> str:
     if kind.id in ("varchar", "enum", "uuid", "null"):
         return "TEXT"
-    return "TIMESTAMP" if kind.id.startswith("timestamp") else str(kind)
+    if kind.id.startswith("timestamp"):
+        return "TIMESTAMPTZ" if "zone" in kind.id or "tz" in kind.id else "TIMESTAMP"
+    return str(kind)
 
 
 DIALECT = DuckDBEngine.dialect

@@ -13,7 +13,7 @@ from sqlglot import exp
 from sqlnb.engines.dialect import Dialect
 from sqlnb.errors import Error, QueryError
 from sqlnb.names import Name, parse_name
-from sqlnb.source import ColumnType, Source, column_type
+from sqlnb.source import Reading, Source, column_type
 from sqlnb.syntax import Node, identifier, select, sql
 
 Row = tuple[Any, ...]
@@ -68,8 +68,8 @@ class Engine(ABC):
     def describe(self, query: Query) -> list[tuple[str, str]]:
         """A query's columns and their types, without running it.
 
-        Types have DuckDB's names, with TEXT for all that reads as a category (enums, UUIDs) and TIMESTAMP for all
-        timestamps.
+        Types have DuckDB's names, with TEXT for all that reads as a category (enums, UUIDs), and TIMESTAMP or
+        TIMESTAMPTZ for timestamps of any precision.
         """
 
     def arrow(self, query: Query) -> Any:
@@ -95,6 +95,10 @@ class Engine(ABC):
 
         write_rows(self.describe(query), (row for rows in self.batches(query, 10_000) for row in rows), path, inputs)
 
+    @abstractmethod
+    def time_zone(self) -> str | None:
+        """The IANA name of the connection's zone, if it has one."""
+
     # Transactions
 
     @abstractmethod
@@ -111,12 +115,10 @@ class Engine(ABC):
     # Sources
 
     @contextmanager
-    def open(
-        self, source: Any, types: Mapping[str, ColumnType] | None = None, keep: Sequence[str] | None = ()
-    ) -> Iterator[Source]:
+    def open(self, source: Any, reading: Reading | None = None, keep: Sequence[str] | None = ()) -> Iterator[Source]:
         """What the user gave as a source.
 
-        A file has no types, so it takes `types` from training. The columns in `keep` (None for all) stay as typed.
+        A file has no types, so it takes the model's `reading`. The columns in `keep` (None for all) stay as typed.
         """
         if isinstance(source, Name):
             yield self.inspect(source.node, rescannable=self.kind(source) == "table")

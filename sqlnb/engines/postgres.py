@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,6 +15,7 @@ from sqlnb.engines.engine import Engine, Query, Row, verbatim
 from sqlnb.engines.unicode import marks_and_numerals
 from sqlnb.errors import Error
 from sqlnb.names import MAX_BYTES, Name
+from sqlnb.source import ColumnType, column_type
 from sqlnb.syntax import (
     PREFIX,
     Node,
@@ -31,10 +32,11 @@ from sqlnb.syntax import (
     step,
     table,
 )
+from sqlnb.zones import iana_name
 
 TYPES = {
     **dict.fromkeys(("text", "varchar", "bpchar", "name", "uuid", "citext", "enum"), "TEXT"),
-    **dict.fromkeys(("timestamp", "timestamptz"), "TIMESTAMP"),
+    **{"timestamp": "TIMESTAMP", "timestamptz": "TIMESTAMPTZ"},
     **{"int2": "SMALLINT", "int4": "INTEGER", "int8": "BIGINT", "float4": "FLOAT", "float8": "DOUBLE"},
     **{"bool": "BOOLEAN", "date": "DATE", "numeric": "DECIMAL"},
 }
@@ -42,8 +44,7 @@ TYPES = {
 CASTABLE = {
     "BIGINT": r"^[-+]?(\d{1,18}|[1-8]\d{18})$",
     "DOUBLE": r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?[0-2]?\d{1,2})?|inf|infinity|nan)$",
-    "DATE": r"^\d{4}-\d\d?-\d\d?([ t].*)?$",
-    "TIMESTAMP": r"^\d{4}-\d\d?-\d\d?([ t].*)?$",
+    **dict.fromkeys(("DATE", "TIMESTAMP", "TIMESTAMPTZ"), r"^\d{4}-\d\d?-\d\d?([ t].*)?$"),
 }
 SETTINGS = {
     "jit": "off",  # compiling our long sums costs far more than it saves
@@ -86,6 +87,10 @@ class PostgresDialect(Dialect):
 
     def try_cast(self, text: Node, to: str) -> Node:
         return case([(pg(":text ~* :pattern", text=text, pattern=CASTABLE[to]), cast(text, to))])
+
+    def has_type(self, value: Node, kinds: Iterable[ColumnType]) -> Node:
+        names = [name for name, sql_type in TYPES.items() if column_type(sql_type) in kinds]
+        return pg(":found = ANY(:types)", found=call("pg_typeof", value), types=_regtypes(names))
 
     def fail(self, message: Node, to: str) -> Node:
         # Plain SQL can't raise, but a failed cast quotes its text. RANDOM() keeps the planner from trying it early.
@@ -157,6 +162,10 @@ class PostgresDialect(Dialect):
         return exp.Select(**query.args, offset=exp.Offset(expression=literal("0")))
 
 
+def _regtypes(names: Sequence[str]) -> Node:
+    return exp.Cast(this=literal("{" + ",".join(names) + "}"), to=exp.Var(this="REGTYPE[]"))
+
+
 def _element(array: Node, position: Node) -> Node:
     return exp.Bracket(this=exp.Paren(this=array), expressions=[position], offset=1)
 
@@ -213,6 +222,9 @@ class PostgresEngine(Engine):
             detail = " ".join((error.diag.message_detail or "").split())  # type: ignore[attr-defined]
             return f"{message}{f' ({detail})' if detail else ''}. {advice}"
         return message
+
+    def time_zone(self) -> str | None:
+        return iana_name(self.rows("SHOW TimeZone")[0][0])
 
     def in_transaction(self) -> bool:
         return not self._depth and self.con.info.transaction_status.name in ("INTRANS", "INERROR")

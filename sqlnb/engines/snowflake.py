@@ -40,6 +40,9 @@ class SnowflakeDialect(Dialect):
         text = call("TO_CHAR", cast(moment, "TIMESTAMP"), "YYYY-MM-DD HH24:MI:SS.FF6")
         return call("REGEXP_REPLACE", text, "[.]?0+$", "")
 
+    def local_time(self, instant: Node, zone: str) -> Node:
+        return cast(call("CONVERT_TIMEZONE", zone, instant), "TIMESTAMPNTZ")
+
     def date_part(self, part: str, moment: Node) -> Node:
         return call("DAYOFWEEKISO" if part == "weekday" else part.upper(), moment)
 

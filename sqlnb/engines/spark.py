@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
@@ -18,7 +18,7 @@ from sqlnb.engines.revisions import RevisionEngine
 from sqlnb.engines.unicode import nfc_tables
 from sqlnb.errors import QueryError
 from sqlnb.names import Name, parse_name
-from sqlnb.source import ColumnType, Source
+from sqlnb.source import ColumnType, Reading, Source
 from sqlnb.syntax import (
     PREFIX,
     Node,
@@ -32,10 +32,19 @@ from sqlnb.syntax import (
     step,
     table,
 )
+from sqlnb.zones import iana_name
 
 # A long sum compiles to a method too large for the JVM to optimise, unless Spark is told to split it.
 METHOD_LIMIT = "spark.sql.codegen.hugeMethodLimit"
-TYPES = {"string": "TEXT", "void": "TEXT", "int": "INTEGER", "timestamp_ntz": "TIMESTAMP"}
+TYPES = {"string": "TEXT", "void": "TEXT", "int": "INTEGER", "timestamp_ntz": "TIMESTAMP", "timestamp": "TIMESTAMPTZ"}
+TYPE_PATTERNS: dict[ColumnType, str] = {
+    "integer": "(tiny|small|big)?int",
+    "number": "double|float|decimal.*",
+    "boolean": "boolean",
+    "date": "date",
+    "timestamp": "timestamp_ntz",
+    "instant": "timestamp",
+}
 
 
 class SparkDialect(Dialect):
@@ -56,6 +65,17 @@ class SparkDialect(Dialect):
 
     def try_cast(self, text: Node, to: str) -> Node:
         return exp.TryCast(this=text, to=cast(None, to).to, safe=True)  # otherwise sqlglot writes a plain CAST
+
+    def local_time(self, instant: Node, zone: str) -> Node:
+        # A cast would go by the session's zone, where an hour of each autumn comes twice.
+        elapsed = sql(
+            "$micros * $unit", micros=call("unix_micros", instant), unit=exp.Var(this="INTERVAL 1 MICROSECOND")
+        )
+        utc = sql("$epoch + $elapsed", epoch=cast("1970-01-01", "TIMESTAMP"), elapsed=elapsed)
+        return call("convert_timezone", "UTC", zone, utc)
+
+    def has_type(self, value: Node, kinds: Iterable[ColumnType]) -> Node:
+        return call("regexp_like", call("typeof", value), "^(" + "|".join(TYPE_PATTERNS[kind] for kind in kinds) + ")$")
 
     def date_part(self, part: str, moment: Node) -> Node:
         return sql("$day + 1", day=call("weekday", moment)) if part == "weekday" else call(part, moment)
@@ -152,6 +172,10 @@ class SparkEngine(RevisionEngine):
             return raised[1]
         return re.sub(r" SQLSTATE: .*", "", super().explain_failure(cause))
 
+    def time_zone(self) -> str | None:
+        with self.running(""):
+            return iana_name(self.con.conf.get("spark.sql.session.timeZone"))
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Spark has none, so this only spans a setting, which a value of the user's own overrules."""
@@ -163,9 +187,7 @@ class SparkEngine(RevisionEngine):
             yield
 
     @contextmanager
-    def open(
-        self, source: Any, types: Mapping[str, ColumnType] | None = None, keep: Sequence[str] | None = ()
-    ) -> Iterator[Source]:
+    def open(self, source: Any, reading: Reading | None = None, keep: Sequence[str] | None = ()) -> Iterator[Source]:
         # A source may be far too large to copy, and training scans it only a few times.
         if not hasattr(source, "createOrReplaceTempView"):
             with super().open(source) as opened:

@@ -85,7 +85,7 @@ class Models:
     def _metrics(self) -> dict[str, Node]:
         spec, dialect, options, queries = self.spec, self.dialect, self.options, {}
         if options.test is None:
-            held = Columns(holdout(spec, self.train, dialect), spec.types, dialect)
+            held = Columns(holdout(spec, self.train, dialect), spec.reading, dialect)
             rows, rest = Source(self._ref("holdout_rows")), self._ref("holdout_counts")
             tables = Tables(rest, smoothing.priors(spec, rest), self._ref("holdout_logprobs"))
             queries["holdout_rows"] = select(map(held.raw, spec.types), held.relation)
@@ -100,7 +100,7 @@ class Models:
     def _incremental(self, timestamp: str, checks: Node) -> dict[str, Node]:
         """Only rows before the newest time are counted for good. Each build counts the others afresh, so rows that
         tie on the time, or have none, are never missed."""
-        spec, dialect, train = self.spec, self.dialect, Columns(self.train, self.spec.types, self.dialect)
+        spec, dialect, train = self.spec, self.dialect, Columns(self.train, self.spec.reading, self.dialect)
         holes = {"train": self.train.relation, "time": train.raw(timestamp)}
         # Counts that were made another way, before the last export, are passed over.
         made_by = (self.writer.text(counts(spec, self.train, dialect)), timestamp)

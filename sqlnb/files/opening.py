@@ -6,7 +6,7 @@ import os
 import tempfile
 import uuid
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from sqlnb.files.parquet import parquet_source
 from sqlnb.files.text import open_bytes
 from sqlnb.files.typed import load
 from sqlnb.interrupts import interruptible
-from sqlnb.source import ColumnType, Source
+from sqlnb.source import Reading, Source
 from sqlnb.syntax import PREFIX, sql, table
 
 
@@ -27,16 +27,17 @@ from sqlnb.syntax import PREFIX, sql, table
 def open_file(
     con: duckdb.DuckDBPyConnection,
     file: File | str | os.PathLike[str],
-    types: Mapping[str, ColumnType] | None = None,
+    reading: Reading | None = None,
     keep: Sequence[str] | None = None,
 ) -> Iterator[Source]:
     """The file's rows, in order, for as long as the block lasts.
 
-    `types` are those that a model was trained on; without them, types are inferred and nothing is passed on. The
+    Without a `reading` that has a model's types, types are inferred and nothing is passed on. The
     columns in `keep` (None for all) come as typed, with parsers. The parser of a column that is ambiguous or holds a
     stray value raises the error, so that a column which the model doesn't use never gets in the way.
     """
     file = file if isinstance(file, File) else File(file)
+    types = (reading and reading.types) or None
     name = table(PREFIX + "file_" + uuid.uuid4().hex[:12])
     try:
         with _explained(file), interruptible(con), ExitStack() as stack:

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sqlnb.compiler.columns import NUMERIC, TEMPORAL, Columns
+from sqlnb.compiler.columns import Columns
 from sqlnb.engines.engine import Engine
 from sqlnb.errors import Error
 from sqlnb.features import Bernoulli, Binned, Categorical, Counts, Cross, Feature, Gaussian, Text
 from sqlnb.inspection import kinds
 from sqlnb.inspection.profile import Profile, labelled, profile
 from sqlnb.inspection.quantiles import quantile_edges
-from sqlnb.source import ColumnType, Source
+from sqlnb.source import NUMERIC, TEMPORAL, ColumnType, Reading, Source
 from sqlnb.spec import MAX_CLASSES, MAX_FEATURES, TARGET_TYPES, Spec
 from sqlnb.syntax import cast
 
@@ -51,10 +51,10 @@ class Wishes:
             raise Error(f"A model takes at most {MAX_FEATURES:,} features, not {len(self.columns) - 1:,}. List fewer.")
 
 
-def draft(engine: Engine, source: Source, wishes: Wishes, alpha: float | None, tune: bool) -> Spec:
+def draft(engine: Engine, source: Source, wishes: Wishes, alpha: float | None, tune: bool, zone: str) -> Spec:
     """With `tune`, a number whose kind the user left open is a Binned with neither bins nor edges."""
     types = {name: (source.types or {})[name] for name in wishes.columns}
-    columns = Columns(source, types, engine.dialect, training=True)
+    columns = Columns(source, Reading(types, zone), engine.dialect, training=True)
     target, weight = wishes.target, wishes.weight
     to_infer = {*wishes.others, *(part for item in wishes.features for part in _parts(item) if isinstance(part, str))}
 
@@ -85,7 +85,9 @@ def draft(engine: Engine, source: Source, wishes: Wishes, alpha: float | None, t
     if alpha is not None:
         features = [feature if feature.alpha is not None else replace(feature, alpha=alpha) for feature in features]
     read_as = _types(features, types, profiles) | {name: types[name] for name in filter(None, [target, weight])}
-    return Spec(target, _target_type(source, target), read_as, tuple(features), weight, left_out=left_out)
+    spec = Spec(target, _target_type(source, target), read_as, tuple(features), weight, left_out=left_out)
+    spellings = {name: spelling for name, spelling in source.spellings.items() if name in read_as}
+    return replace(spec, spellings=spellings).in_zone(zone)
 
 
 def _check_target(target: str, weight: str | None, labels: Profile) -> None:
@@ -102,7 +104,7 @@ def _target_type(source: Source, target: str) -> str:
     kind, exact = (source.types or {})[target], source.sql_types.get(target, "")
     if target not in source.parsers and TARGET_TYPES.fullmatch(exact):
         return exact
-    return {"integer": "BIGINT", "number": "DOUBLE"}.get(kind, kind.upper())
+    return {"integer": "BIGINT", "number": "DOUBLE", "instant": "TIMESTAMP"}.get(kind, kind.upper())
 
 
 def _part(part: str | Feature, inferred: Callable[[str], list[Feature]]) -> Feature:

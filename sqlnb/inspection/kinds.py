@@ -7,7 +7,7 @@ import re
 
 from sqlnb.features import Bernoulli, Binned, Categorical, Feature, Gaussian, Text
 from sqlnb.inspection.profile import Profile
-from sqlnb.source import ColumnType
+from sqlnb.source import TEMPORAL, ColumnType
 
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key))$|[a-z](Id|ID)$")
 FEWEST_FOR_ID = 10  # in fewer rows, any column may happen to have no repeats
@@ -36,9 +36,9 @@ def is_text(profile: Profile) -> bool:
 
 
 def features_for(name: str, kind: ColumnType, profile: Profile, tune: bool) -> list[Feature]:
-    if kind in ("date", "timestamp"):
+    if kind in TEMPORAL:
         parts = ("year", "month", "weekday", "hour")
-        return [Categorical(name, part=part) for part in parts[: 3 + (kind == "timestamp")]]
+        return [Categorical(name, part=part) for part in parts if part != "hour" or kind != "date"]
     if kind == "boolean":
         return [Bernoulli(name)]
     if kind == "text":

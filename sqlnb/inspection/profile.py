@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from sqlnb.compiler.columns import NUMERIC, Columns
+from sqlnb.compiler.columns import Columns
 from sqlnb.compiler.entries import unpivot
 from sqlnb.compiler.terms import VALUE
 from sqlnb.engines.dialect import Dialect
 from sqlnb.engines.engine import Engine
+from sqlnb.source import NUMERIC
 from sqlnb.syntax import PREFIX, Node, Steps, all_of, cast, column, named, select, sql, step
 
 PEEK_CELLS, PEEK_ROWS = 100_000, (500, 5000)

@@ -34,7 +34,7 @@ def write_report(store: Store, source: Any, path: str | os.PathLike[str], sample
     engine, model = store.engine, store.current()
     with (
         atomic_path(path, [source]) as draft,
-        engine.open(source, model.spec.types) as opened,
+        engine.open(source, model.spec.reading) as opened,
         working(engine) as scratch,
     ):
         rows = scratch.stage(opened, list(opened.types or ()))

@@ -36,12 +36,12 @@ def sample_rows(model: Revision, source: Source, count: int, scratch: Scratch) -
     if not count:
         return []
     spec, dialect, types = model.spec, model.engine.dialect, source.types or {}
-    columns = Columns(source, spec.types, dialect)
+    columns = Columns(source, spec.reading, dialect)
     candidates = sql(
         "SELECT *, $label AS sqlnb_actual FROM $rows WHERE $label IS NOT NULL ORDER BY $hash LIMIT $most",
         label=label_of(spec, columns),
         rows=columns.relation,
-        hash=digest(source, [name for name in types if types[name] != "other"], dialect),
+        hash=digest(columns, [name for name in types if types[name] != "other"]),
         most=max(CANDIDATES, count),
     )
     chosen = replace(source, relation=scratch.table("samples", candidates), types={**types, ACTUAL: "text"})

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from sqlglot import exp
 
-from sqlnb.compiler.columns import NUMERIC, SOURCE, Columns
+from sqlnb.compiler.columns import SOURCE, Columns
 from sqlnb.compiler.terms import target_key
 from sqlnb.engines.engine import Engine
 from sqlnb.scratch import Scratch
-from sqlnb.source import Source
+from sqlnb.source import NUMERIC, Source
 from sqlnb.spec import Spec
 from sqlnb.syntax import PREFIX, Each, Node, aliased, cast, column, identifier, literal, named, select, sql, step
 from sqlnb.tuning.newton import Array
@@ -27,7 +27,7 @@ class SampleColumns(Columns):
     """The source's columns, under the aliases that they have in the sample."""
 
     def __init__(self, table: Node, aliases: Mapping[str, str], source: Columns) -> None:
-        super().__init__(source.source, source.types, source.dialect, training=True)
+        super().__init__(source.source, source.reading, source.dialect, training=True)
         self.relation, self._aliases = aliased(table, SOURCE), aliases
 
     def raw(self, name: str) -> Node:
@@ -93,7 +93,7 @@ class Sample:
 
 
 def draw(engine: Engine, source: Source, spec: Spec, scratch: Scratch) -> Sample:
-    dialect, columns = engine.dialect, Columns(source, spec.types, engine.dialect, training=True)
+    dialect, columns = engine.dialect, Columns(source, spec.reading, engine.dialect, training=True)
     names = sorted({name for feature in spec.features for name in feature.reads})
     weight = columns.weight(spec.weight) if spec.weight else cast(1, "DOUBLE")
     target = target_key(spec)
@@ -122,7 +122,7 @@ def draw(engine: Engine, source: Source, spec: Spec, scratch: Scratch) -> Sample
 
     size = min(MOST_ROWS, max(WIDE_ROWS, MOST_CELLS // len(names)))
     boosts = np.maximum(1, source_weights.mean() / 4 / source_weights)
-    pattern = named(dialect.hash([columns.raw(name) for name in order]), "pattern")
+    pattern = named(dialect.hash([columns.steady(name) for name in order]), "pattern")
     boosted = classes(boosts.tolist())
     picked = scratch.table("picked", step("tuning/pick", rows=rows([pattern]), classes=boosted, size=size))
     copies = Copies(*map(float, engine.rows(step("tuning/copies", picked=picked))[0]))
@@ -182,7 +182,7 @@ def _mark(columns: Columns, name: str) -> Node:
     """A number that is cheap to add up, and whose sums tell columns apart."""
     if columns.source.types and columns.source.types[name] in NUMERIC:
         return columns.number(name)
-    return sql("ASCII(RIGHT(CAST($x AS TEXT), 1))", x=columns.raw(name))
+    return sql("ASCII(RIGHT(CAST($x AS TEXT), 1))", x=columns.steady(name))
 
 
 def _impurity(weights: Array) -> float:

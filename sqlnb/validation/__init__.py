@@ -64,8 +64,9 @@ def estimate(con: Any, source: Any, **options: Any) -> Estimate:
 def _trial(
     con: Any, source: Any, options: dict[str, Any], folds: int, group: str | None, most: float = math.inf
 ) -> Iterator[Trial]:
-    engine, plan = engine_for(con), training.plan(**options)
-    with engine.open(source, plan.types if isinstance(plan, Spec) else None) as rows, working(engine) as scratch:
+    engine = engine_for(con)
+    plan = training.plan(engine, **options)
+    with engine.open(source, plan.reading) as rows, working(engine) as scratch:
         yield Trial(scratch, rows, plan, folds, group, most)
 
 
@@ -118,7 +119,7 @@ class Trial:
             spec = plan
         else:
             wishes = Wishes(rows, plan.target, plan.features, (), plan.weight)
-            spec = training.textbook(draft(engine, rows, wishes, plan.alpha, plan.tune))
+            spec = training.textbook(draft(engine, rows, wishes, plan.alpha, plan.tune, plan.time_zone))
             if plan.tune or _cuts(spec.features) != _cuts(wishes.features):
                 spec = replace(spec, features=())
         parts = self.scratch.table("parts", counts.counts(spec, rows, engine.dialect, self.folded.fold))

@@ -12,7 +12,7 @@ from sqlnb.compiler.columns import SOURCE, Columns
 from sqlnb.compiler.folds import DRAW, digest, only
 from sqlnb.inspection.profile import labelled
 from sqlnb.scratch import Scratch
-from sqlnb.source import Source
+from sqlnb.source import Reading, Source
 from sqlnb.syntax import Node, aliased, column, named, select, sql
 
 FEW = 100_000  # up to this many rows or groups are dealt like cards, so that the folds come out even
@@ -49,13 +49,13 @@ def split(
     engine, types = scratch.engine, source.types or {}
     identifying = [group] if group else [name for name, kind in types.items() if kind != "other"]
     source = scratch.stage(source, list(dict.fromkeys([*names, *identifying])))
-    columns = Columns(source, types, engine.dialect, training=True)
+    columns = Columns(source, Reading(types, "UTC"), engine.dialect, training=True)
     source = only(source, labelled(columns, target, weight))
     relation = aliased(source.relation, SOURCE)
     # In a large table, a key tells the rows apart as well as all the columns do, and is far quicker to hash.
     keys = [[name, target] for name in identifying if types[name] == "integer" and not group][:1]
     for hashed in [*keys, identifying]:
-        draw = digest(source, hashed, engine.dialect)
+        draw = digest(columns, hashed)
         census = "SELECT COUNT(*), $part * COUNT(DISTINCT CASE WHEN h % $part = 0 THEN h END) FROM $hashes"
         hashes = select([named(draw, "h")], relation)
         ((rows, distinct),) = engine.rows(sql(census, hashes=hashes, part=1 if group else THINNING))
