@@ -1,15 +1,18 @@
-"""What the counts say about the classes, and the settings that depend on them."""
+"""What the counts say about the classes and categories, and the settings that depend on them."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
+from sqlnb.compiler.shapes import category_shapes
 from sqlnb.engines.engine import Engine
 from sqlnb.errors import Error
 from sqlnb.features import check_number
+from sqlnb.source import SHAPES
 from sqlnb.spec import MAX_CLASSES, Spec
 from sqlnb.syntax import Node, sql
 
@@ -20,6 +23,13 @@ def class_totals(engine: Engine, spec: Spec, counts: Node) -> Totals:
     query = "SELECT class, n, n_rows FROM $counts WHERE feature = $target LIMIT $most"
     rows = engine.rows(sql(query, counts=counts, target=spec.target, most=MAX_CLASSES + 2))
     return {label: (n, n_rows) for label, n, n_rows in rows}
+
+
+def with_shapes(engine: Engine, spec: Spec, counts: Node) -> Spec:
+    """The spec with the shapes of the categories that were counted."""
+    query = category_shapes(spec, counts, engine.dialect)
+    rows = [] if query is None else sorted(engine.rows(query))
+    return replace(spec, shapes={name: list(compress(SHAPES, found)) for name, *found in rows})
 
 
 def with_classes(spec: Spec, totals: Totals) -> Spec:
@@ -33,12 +43,13 @@ def with_classes(spec: Spec, totals: Totals) -> Spec:
     if spec.priors is not None and (new := [label for label in labels if label not in spec.priors]):
         raise Error(f"The model's priors say nothing of the class {new[0]!r}. Fit again, with priors that do.")
     spec = replace(spec, labels=labels, offsets={k: offset for k, offset in spec.offsets.items() if k in labels})
+    positive = next((label for label in (spec.positive, spec.former_positive) if label in labels), None)
     if len(labels) > 2:
-        return replace(spec, positive=None)
-    if spec.positive in labels:
-        return spec
-    affirmative = [label for label in labels if label.strip().lower() in ("true", "1", "yes")]
-    return replace(spec, positive=min(affirmative or reversed(labels), key=lambda label: totals[label][0]))
+        return replace(spec, positive=None, former_positive=positive)
+    if positive is None:
+        affirmative = [label for label in labels if label.strip().lower() in ("true", "1", "yes")]
+        positive = min(affirmative or reversed(labels), key=lambda label: totals[label][0])
+    return replace(spec, positive=positive, former_positive=None)
 
 
 def with_wishes(spec: Spec, totals: Totals, priors: Any, positive: Any) -> Spec:

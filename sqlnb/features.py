@@ -18,6 +18,23 @@ MAX_BINS = 1000
 MAX_NGRAMS = 5
 MAX_FOCUS = 10
 
+# What the textbook model does where the user set nothing.
+TEXTBOOK: dict[str, Any] = {
+    "weight": 1.0,
+    "alpha": 1.0,
+    "missing": False,
+    "shrink": False,
+    "origin": 0.0,
+    "event": "multinomial",
+    "ngrams": 1,
+    "presence": False,
+    "unit": False,
+    "balance": False,
+    "focus": 0.0,
+    "phrase_weight": 1.0,
+}
+MEASURED = ("levels", "ties")  # facts about the training rows, which don't make two features differ
+
 
 def check_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
@@ -171,11 +188,21 @@ class Gaussian(Feature):
     column: str
     _: KW_ONLY
     origin: float | None = None  # subtracted first, so that numbers such as 1e12 + 1 keep their last digits
+    limits: Sequence[float] | None = None  # the lowest and the highest: a value beyond one counts as that one
+    # Where a class holds a single value: the share of the other classes' rows that hold it too.
+    ties: float | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.origin is not None:
             self._set("origin", check_number("origin", self.origin))
+        if self.ties is not None:
+            self._set("ties", check_number("ties", self.ties, 0, 1))
+        if self.limits is not None:
+            limits = tuple(check_number("A limit", limit) for limit in _listed("limits", self.limits))
+            if len(limits) != 2 or limits[0] > limits[1]:
+                raise Error(f"The limits of {self.column!r} must be two numbers, the lower first.")
+            self._set("limits", limits)
 
 
 @dataclass(frozen=True)

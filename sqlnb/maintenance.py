@@ -37,10 +37,17 @@ def counts_on(engine: Engine, model: Revision, scratch: Scratch) -> Node:
 
 
 def check_mergeable(spec: Spec, other: Spec) -> None:
+    has_instants = "instant" in (*spec.types.values(), *other.types.values())
+
     def decisions(spec: Spec) -> dict[str, object]:
         features = {f"the feature {term.name!r}": term.feature for term in terms_of(spec)}
-        types = {f"the type of {name!r}": kind for name, kind in spec.types.items() if name != spec.weight}
-        return {"the target": spec.target, "the priors": spec.priors, **features, **types}
+        types = {
+            f"the type of {name!r}": "timestamp" if kind == "instant" else kind  # which is counted as local time
+            for name, kind in spec.types.items()
+            if name != spec.weight
+        }
+        zone = spec.time_zone if has_instants else None
+        return {"the target": spec.target, "the priors": spec.priors, "the time zone": zone, **features, **types}
 
     ours, theirs = decisions(spec), decisions(other)
     for what in {**ours, **theirs}:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sqlnb import maintenance, training
-from sqlnb.classes import class_totals
+from sqlnb.classes import class_totals, with_shapes
 from sqlnb.compiler.queries import Request
 from sqlnb.decisions import Rule, labelled_costs
 from sqlnb.engines import engine_for
@@ -211,6 +211,7 @@ class Model:
         with working(self._engine) as scratch:
             self._store.claim(replace)
             spec, counts = build(scratch)
+            spec = with_shapes(self._engine, spec, counts)
             self._store.save(
                 Revision(self._engine, spec, training.derive(self._engine, spec, counts, scratch)), scratch
             )

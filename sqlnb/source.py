@@ -17,6 +17,15 @@ ColumnType: TypeAlias = Literal["text", "integer", "number", "boolean", "date", 
 NUMERIC: tuple[ColumnType, ...] = ("integer", "number", "boolean")
 TEMPORAL: tuple[ColumnType, ...] = ("date", "timestamp", "instant")
 Spellings: TypeAlias = Mapping[str, Mapping[str, Any]]  # by column: `missing`, `decimal` and `date_format`, as for File
+Shapes: TypeAlias = Mapping[str, Sequence[str]]  # by text column: the SHAPES that occur among its categories
+
+# What a category may look like. A code is a number with zeros that no number keeps, such as 01001 or 1.50.
+SHAPES = {
+    "number": "^-?[0-9]+([.][0-9]+)?$",
+    "code": "^-?(0[0-9]+([.][0-9]+)?|[0-9]+[.][0-9]*0)$",
+    "boolean": "^(true|false)$",
+    "time": "^[0-9]{4}-",
+}
 
 
 @dataclass(frozen=True)
@@ -26,7 +35,21 @@ class Reading:
     types: Mapping[str, ColumnType] = field(default_factory=dict)  # from training; empty until a first fit finds them
     time_zone: str | None = None  # in which an instant has its date and hour; None leaves that to the connection
     spellings: Spellings = field(default_factory=dict)  # of the file that the model was trained on
-    misfits: Mapping[str, Sequence[ColumnType]] = field(default_factory=dict)  # types that can't spell its categories
+    shapes: Shapes = field(default_factory=dict)
+
+    def misfits(self, column: str) -> list[ColumnType]:
+        """The types whose values can't be matched with a text column's categories."""
+        if column not in self.shapes:
+            return []
+        shapes = self.shapes[column]
+        misfits: list[ColumnType] = []
+        if "code" in shapes or "number" not in shapes:
+            misfits += ["integer", "number"]
+        if "boolean" not in shapes:
+            misfits.append("boolean")
+        if "time" not in shapes:
+            misfits += TEMPORAL
+        return misfits
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import datetime
-import hashlib
 import json
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from decimal import Decimal
 from functools import cached_property
@@ -15,32 +14,17 @@ from pathlib import Path
 from typing import Any, get_args
 
 from sqlnb.errors import Error
-from sqlnb.features import KINDS, Binned, Cross, Feature, check_choice, check_number
-from sqlnb.source import TEMPORAL, ColumnType, Reading, Spellings, column_type
+from sqlnb.features import KINDS, TEXTBOOK, Binned, Cross, Feature, check_choice, check_number
+from sqlnb.fingerprints import digest, fingerprint
+from sqlnb.migrations import FORMAT_VERSION, check_format, migrated
+from sqlnb.source import SHAPES, TEMPORAL, ColumnType, Reading, Shapes, Spellings, column_type
 from sqlnb.zones import check_zone
 
-FORMAT_VERSION = 1
 MAX_FEATURES = 5000
 MAX_CLASSES = 1000
 TARGET_TYPES = re.compile(
     r"TEXT|BOOLEAN|DATE|TIMESTAMP|(TINY|SMALL|BIG)INT|INTEGER|FLOAT|DOUBLE|DECIMAL\(\d\d?,\d\d?\)"
 )
-
-# What the textbook model does where the user set nothing.
-TEXTBOOK: dict[str, Any] = {
-    "weight": 1.0,
-    "alpha": 1.0,
-    "missing": False,
-    "shrink": False,
-    "origin": 0.0,
-    "event": "multinomial",
-    "ngrams": 1,
-    "presence": False,
-    "unit": False,
-    "balance": False,
-    "focus": 0.0,
-    "phrase_weight": 1.0,
-}
 
 
 def settled(feature: Feature) -> Feature:
@@ -68,11 +52,18 @@ class Spec:
     notes: tuple[str, ...] = field(default=(), compare=False)  # for the summary, such as a possible leak
     time_zone: str | None = None  # of the dates and hours of instants; a model that reads no times has none
     spellings: Spellings = field(default_factory=dict, compare=False)
-    misfits: Mapping[str, Sequence[ColumnType]] = field(default_factory=dict, compare=False)  # follows the counts
+    shapes: Shapes | None = field(default=None, compare=False)  # follows the counts
+    # While there are more than two classes: the positive one, should they become two again.
+    former_positive: str | None = field(default=None, compare=False)
+    earlier_fingerprints: Mapping[str, str] = field(default_factory=dict, compare=False)  # by today's
 
     @property
     def reading(self) -> Reading:
-        return Reading(self.types, self.time_zone, self.spellings, self.misfits)
+        return Reading(self.types, self.time_zone, self.spellings, self.shapes or {})
+
+    def afresh(self) -> Spec:
+        """For counting from nothing, where the categories of earlier rows don't bind."""
+        return replace(self, shapes=None)
 
     def in_zone(self, zone: str | None) -> Spec:
         """The spec with this time zone, if it reads times and has no zone yet."""
@@ -105,16 +96,17 @@ class Spec:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Differs between two specs whose scoring queries could not read each other's tables."""
-        return _digest([self.labels, sorted(self.types.items()), repr(self.features)])
+        """What the model's tables are stamped with."""
+        todays = fingerprint(self._content())
+        return self.earlier_fingerprints.get(todays, todays)
+
+    def _content(self) -> dict[str, Any]:
+        return {f.name: getattr(self, f.name) for f in fields(self)} | {"features": list(map(_plain, self.features))}
 
     def to_json(self) -> str:
         """Readable text, with one line for each feature."""
-        content: dict[str, Any] = {"format_version": FORMAT_VERSION} | {
-            f.name: getattr(self, f.name) for f in fields(self)
-        }
-        content["features"] = [_plain(feature) for feature in self.features]
-        content["checksum"] = _digest(content)
+        content: dict[str, Any] = {"format_version": FORMAT_VERSION} | self._content()
+        content["checksum"] = digest(content)
         lines = {name: json.dumps(value, ensure_ascii=False) for name, value in content.items()}
         features = (json.dumps(feature, ensure_ascii=False) for feature in content["features"])
         lines["features"] = "[\n    " + ",\n    ".join(features) + "\n  ]"
@@ -128,8 +120,9 @@ class Spec:
             content = json.loads(text)
             check_format(content["format_version"])
             checksum = content.pop("checksum", None)
-            intact = checksum in (None, _digest(content))
-            del content["format_version"]
+            intact = checksum in (None, digest(content))
+            version = content.pop("format_version")
+            content = dict(migrated(content, version))
             content["features"] = tuple(settled(_feature(feature)) for feature in content["features"])
             content |= {name: tuple(value) for name, value in content.items() if isinstance(value, list)}
             spec = cls(**content)
@@ -168,6 +161,11 @@ class Spec:
             raise ValueError(f"no type is given for {sorted(unknown)}")
         if not all(isinstance(text, str) for text in (*self.labels, *self.notes, *self.left_out.values())):
             raise ValueError("labels and notes must be text")
+        if not all(re.fullmatch("[0-9a-f]+", earlier) for earlier in self.earlier_fingerprints.values()):
+            raise ValueError("a fingerprint must be hexadecimal")
+        for shapes in (self.shapes or {}).values():
+            for shape in shapes:
+                check_choice("A shape", shape, list(SHAPES))
         if len(self.labels) < 2 or list(self.classes) != sorted(set(self.classes)):
             raise ValueError("labels must be two or more, distinct and sorted")
         if self.time_zone is not None and check_zone(self.time_zone) != self.time_zone:
@@ -189,19 +187,9 @@ def as_spec(spec: Spec | str | os.PathLike[str]) -> Spec:
     return Spec.from_json(spec) if isinstance(spec, str) and spec.lstrip().startswith("{") else Spec.load(spec)
 
 
-def check_format(version: Any) -> None:
-    if version != FORMAT_VERSION:
-        advice = "Upgrade sqlnb" if isinstance(version, int) and version > FORMAT_VERSION else "It is damaged"
-        raise Error(f"This model has format version {version!r}, but this sqlnb reads {FORMAT_VERSION}. {advice}.")
-
-
-def _digest(content: Any) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]
-
-
 def _plain(feature: Feature) -> dict[str, Any]:
     ordered = sorted(fields(feature), key=lambda setting: setting.kw_only is True)
-    settings = {f.name: getattr(feature, f.name) for f in ordered if getattr(feature, f.name) is not None}
+    settings = {f.name: getattr(feature, f.name) for f in ordered if getattr(feature, f.name) != f.default}
     if isinstance(feature, Cross):
         settings["parts"] = [_plain(part) for part in feature.parts]
     return {"kind": type(feature).__name__.lower()} | settings

@@ -66,6 +66,8 @@ class Summary:
             notes.append(f"Left out {self.totals[None][1]:,} rows whose {self.spec.target} is NULL.")
         if self.spec.priors is not None:
             notes.append(f"Priors as given: {_some([f'{k} {prior:g}' for k, prior in self.spec.priors.items()])}.")
+        if "instant" in self.spec.types.values():
+            notes.append(f"Hours and dates are those of the time zone {self.spec.time_zone}.")
         notes += self.spec.notes
         if self.uncommitted:
             notes.append(UNCOMMITTED)

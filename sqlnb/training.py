@@ -12,6 +12,7 @@ from sqlnb.engines.engine import Engine
 from sqlnb.errors import Error
 from sqlnb.features import Cross, check_number
 from sqlnb.inspection.draft import Wishes, draft
+from sqlnb.inspection.ties import with_ties
 from sqlnb.scratch import Scratch
 from sqlnb.source import Reading, Source
 from sqlnb.spec import Spec, as_spec, settled
@@ -52,7 +53,7 @@ def plan(
     settings |= {"exclude": settings.get("exclude") or None, "target": None if target == frozen.target else target}
     if given := [setting for setting, value in settings.items() if value is not None]:
         raise Error(f"A spec holds every decision, so {given[0]}= cannot be given with it.")
-    return frozen.in_zone(engine.time_zone())
+    return frozen.afresh().in_zone(engine.time_zone())
 
 
 def learn(engine: Engine, source: Source, settings: Settings, scratch: Scratch) -> tuple[Spec, Node]:
@@ -64,7 +65,8 @@ def learn(engine: Engine, source: Source, settings: Settings, scratch: Scratch) 
 
     def counted(spec: Spec, known: counts.Counted | None = None) -> tuple[Spec, Node]:
         table = count(engine, source, spec, scratch, known)
-        return with_wishes(spec, class_totals(engine, spec, table), settings.priors, settings.positive), table
+        spec = with_wishes(spec, class_totals(engine, spec, table), settings.priors, settings.positive)
+        return with_ties(engine, source, spec, table), table
 
     if not settings.tune:
         return counted(textbook(spec))

@@ -133,6 +133,7 @@ class Spark(Database):
     def close(self):
         self.sql(f"DROP SCHEMA {self.schema} CASCADE")
         self.sql("USE default")
+        self.sql("SET TIME ZONE LOCAL")
         for row in self.sql("SHOW VIEWS"):
             self.con.catalog.dropTempView(row[1])
 

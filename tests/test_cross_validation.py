@@ -138,3 +138,9 @@ def test_the_estimate_of_tiny_and_large_tables(duck, monkeypatch):
     large = estimate(duck.con, duck.table("t", mixed(1000)), target="y", features=["color"], tune=False)
     assert sum(fold.n_rows for fold in large.folds) == 100
     assert "sample of the 1,000 rows" in str(large)
+
+
+def test_the_folds_stream_whole(db):
+    result = sqlnb.cross_validate(db.con, db.table("t", mixed(30)), target="y", features=["color"], tune=False)
+    names, *batches = result.stream(2)
+    assert names[0] == "fold" and [row[0] for batch in batches for row in batch] == [1, 2, 3, 4, 5]

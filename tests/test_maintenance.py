@@ -81,3 +81,36 @@ def test_priors_follow_the_counts_unless_they_were_given(duck):
     np.testing.assert_allclose(probabilities(given, blank), [[0.1, 0.9]])
     with pytest.raises(sqlnb.Error, match="priors say nothing of the class 'new'"):
         given.update("SELECT 'p' AS c, 'new' AS y")
+
+
+def test_the_positive_class_outlasts_a_third_class(db):
+    db.table("t", ROWS | {"y": ["no"] * 4 + ["yes"] * 2})
+    third = "SELECT 'p' AS c, 'maybe' AS y"
+    assert textbook(db, "t", features=["c"], positive="no", name="m").update(third).spec.positive is None
+    assert sqlnb.load(db.con, "m").forget(third).spec.positive == "no"
+
+
+@pytest.mark.engines("duckdb", "postgres")
+@pytest.mark.parametrize("end", ["ROLLBACK", "COMMIT"])
+def test_a_temporary_model_follows_the_users_transaction(db, end):
+    model = textbook(db, db.table("t", ROWS), features=["c"])
+    result, before = model.predict_proba("t", keep=["id"]), probabilities(model, "t")
+    db.sql("BEGIN")
+    after = probabilities(model.update("t").update("SELECT * FROM t WHERE y = 'a'"), "t")
+    db.sql(end)
+    assert not np.allclose(before, after)
+    np.testing.assert_allclose([row[3:] for row in sorted(result.fetchall())], after if end == "COMMIT" else before)
+    model.update("t")
+    assert len(db.objects()) == 1 + 3
+
+
+@pytest.mark.engines("duckdb", "postgres")
+def test_a_temporary_models_drop_and_fit_roll_back(db):
+    kept = textbook(db, db.table("t", ROWS), features=["c"])
+    db.sql("BEGIN")
+    kept.drop()
+    undone = textbook(db, "t", features=["c"])
+    db.sql("ROLLBACK")
+    assert len(kept.predict("t").fetchall()) == 6
+    with pytest.raises(sqlnb.Error, match="its fit was rolled back"):
+        undone.predict("t")

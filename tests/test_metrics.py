@@ -190,3 +190,19 @@ def test_importance_ranks_every_kind_above_noise(duck, alpha):
     assert max(ranking["noise"], ranking["codes"]) < min(
         ranking[name] for name in ("size", "age", "note", "flag", "code")
     )
+
+
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_a_perfect_models_figures_never_pass_one(db, weight):
+    random = np.random.default_rng(0)
+    y = random.integers(2, size=3001)
+    db.table("t", {"c": [f"c{k}" for k in y], "d": random.integers(7, size=3001), "w": random.random(3001), "y": y})
+    options = {"features": ["c", sqlnb.Categorical("d")], "weight": weight}
+    model = textbook(db, "t", **options)
+    judged = records(model.evaluate("t"))
+    if db.name != "spark":
+        judged += records(sqlnb.cross_validate(db.con, "t", target="y", tune=False, **options))
+    shares = [row[name] for row in judged for name in ("accuracy", "precision", "recall", "f1_score", "roc_auc")]
+    assert all(1 - (1e-12 if weight else 0) <= share <= 1 for share in shares), shares
+    curve = records(model.roc_curve("t"))
+    assert max(row["recall"] for row in curve) == max(row["false_positive_rate"] for row in curve) == 1

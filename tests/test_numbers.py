@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from samples import probabilities, textbook, with_plan
+from samples import probabilities, records, textbook, with_plan
 
 import sqlnb
 
@@ -129,3 +129,65 @@ def test_a_bad_value_is_refused_in_scoring_too(db):
     table(db, odd=[1, 0, 1, 0, 0, 1])
     with pytest.raises(sqlnb.Error, match="Column 'odd' holds 7"):
         textbook(db, "t", features=[sqlnb.Bernoulli("odd")]).predict("SELECT 7 AS odd").fetchall()
+
+
+def logistic(n, seed):
+    random = np.random.default_rng(seed)
+    x, noise = random.normal(size=(2, n))
+    return {"id": range(n), "x": x, "noise": noise, "y": random.random(n) < 1 / (1 + np.exp(1 - 1.5 * x))}
+
+
+def log_loss(model, source):
+    return records(model.evaluate(source))[0]["log_loss"]
+
+
+def test_a_sentinel_that_comes_by_update_does_no_harm(db):
+    db.table("fresh", logistic(1000, 1))
+    model = sqlnb.fit(db.con, db.table("t", logistic(1500, 0)), target="y", exclude=["id"])
+    assert any(isinstance(feature, sqlnb.Gaussian) for feature in model.spec.features)
+    clean = log_loss(model, "fresh")
+    assert log_loss(model.update("SELECT 99999 AS x, 99999 AS noise, TRUE AS y"), "fresh") < 1.01 * clean
+
+
+def test_a_sentinel_that_tuning_never_saw_does_no_harm(duck, monkeypatch):
+    monkeypatch.setattr("sqlnb.tuning.sample.MOST_ROWS", 1500)
+    duck.table("fresh", logistic(3000, 1))
+    duck.table("t", logistic(30_000, 0))
+    clean, spoilt = (
+        log_loss(sqlnb.fit(duck.con, source, target="y", exclude=["id"]), "fresh")
+        for source in ("t", "FROM t UNION ALL SELECT -1, 99999, 0, TRUE")
+    )
+    assert spoilt < 1.01 * clean
+
+
+@pytest.mark.parametrize("rows", [16, 1500], ids=["too few to tune", "tuned"])
+def test_a_far_value_counts_as_the_edge_of_the_training_range(db, rows):
+    columns = logistic(rows, 0)
+    model = sqlnb.fit(db.con, db.table("t", columns), target="y", exclude=["id"])
+    x, noise = columns["x"], columns["noise"]
+    db.table("edge", {"id": [0, 1], "x": [x.min(), x.max()], "noise": [noise.max(), noise.min()]})
+    db.table("far", {"id": [0, 1], "x": [-99.0, 1e300], "noise": [99.0, -99.0]})
+    expected = probabilities(model, "edge")
+    for plan in ("lookup", "aggregate"):
+        np.testing.assert_allclose(probabilities(with_plan(model, plan), "far"), expected, atol=1e-9)
+    assert "x = -99" in [row["reason"] for row in records(model.explain("far", keep=[]))]
+
+
+def test_a_gaussian_that_the_user_asked_for_has_no_limits(duck):
+    model = sqlnb.fit(duck.con, duck.table("t", logistic(300, 0)), target="y", features=[sqlnb.Gaussian("x")])
+    assert [feature.limits for feature in model.spec.features] == [None]
+
+
+def test_a_class_that_is_constant_wins_only_where_the_value_is_its_own(db):
+    random = np.random.default_rng(0)
+    y = np.where(np.arange(400) < 40, "rare", "usual")
+    amount = np.where(y == "rare", 0, random.exponential(size=400))
+    table(db, y=y, amount=amount, sparse=amount * (random.random(400) < 0.02) + 7)
+    assert records(gaussians(db, "amount").evaluate("t"))[0]["accuracy"] == 1
+    assert records(gaussians(db, "sparse").evaluate("t"))[0]["accuracy"] == 0.9
+
+
+def test_a_class_that_becomes_constant_later_does_not_take_over(duck):
+    table(duck, y=["rare"] * 10 + ["usual"] * 90, x=[1.0, *[0.0] * 97, 2.0, 3.0])
+    model = gaussians(duck, "x").forget("FROM t WHERE id = 0")
+    assert records(model.evaluate("t"))[0]["accuracy"] == 0.9

@@ -205,7 +205,7 @@ def test_a_spec_survives_a_file(duck, tmp_path):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda spec: spec.update(format_version=2), "Upgrade sqlnb"),
+        (lambda spec: spec.update(format_version=3), "Upgrade sqlnb"),
         (lambda spec: spec.pop("features"), "damaged"),
         (lambda spec: spec.update(target_type="TEXT); DROP TABLE t; --"), "damaged"),
         (lambda spec: spec.update(labels=["b", "a"]), "sorted"),

@@ -221,3 +221,43 @@ def test_words_in_any_script(db):
     words = {word for (word,) in db.sql("SELECT value FROM m_logprobs WHERE feature = 'body'")}
     assert words == {"café", "привет", "हिन्दी", "x", "1", "你", "好", "世", "界", "i", "οδοσ"}
     assert predicted(model, "new") == ["a", "b", "b"]
+
+
+@pytest.mark.parametrize(
+    ("levels", "spell", "crossed"),
+    [(5, "0{}", False), (300, "0{}", False), (300, "{}.50", False), (5, "0{}", True)],
+    ids=["few", "many", "trailing zero", "only crossed"],
+)
+def test_codes_that_lost_their_zeros_are_refused_at_any_size(db, levels, spell, crossed):
+    codes = [spell.format(1001 + n) for n in range(levels)] * 2
+    db.table("t", {"c": codes, "d": ["p"] * len(codes), "y": ["a"] * levels + ["b"] * levels})
+    db.table("numbers", {"c": [1001], "d": ["p"], "y": ["a"]})
+    code = sqlnb.Categorical("c")
+    model = textbook(db, "t", features=[sqlnb.Cross(code, "d") if crossed else code], name="m")
+    attempts = [
+        model.predict("numbers").fetchall,
+        lambda: model.update("numbers"),
+        lambda: db.sql(model.to_sql(score="numbers", name="m")),
+    ]
+    if db.name == "duckdb":
+        attempts.append(lambda: db.sql("FROM m_predict('numbers')"))
+    for attempt in attempts:
+        with pytest.raises(Exception, match="Column 'c' holds 1001"):
+            attempt()
+
+
+def test_the_types_that_can_match_follow_the_counts(duck):
+    model = textbook(duck, duck.table("t", {"c": ["7", "8"], "y": ["a", "b"]}))
+    number, code = "SELECT 0 AS id, 8 AS c", "SELECT '08' AS c, 'a' AS y"
+    with pytest.raises(sqlnb.Error, match="Column 'c' holds 8"):
+        predicted(model.update(code), number)
+    assert predicted(model.forget(code), number) == ["b"]
+    counted_afresh = sqlnb.fit(duck.con, "SELECT c = '8' AS c, y FROM t", spec=model.spec)
+    assert predicted(counted_afresh, "SELECT 0 AS id, TRUE AS c") == ["b"]
+
+
+@pytest.mark.parametrize(("columns", "value"), [(5001, "n"), (1667, "DATE '2024-01-01' + n::INT")])
+def test_too_many_features_are_refused(duck, columns, value):
+    source = "SELECT n % 2 AS y, " + ", ".join(f"v AS c{at}" for at in range(columns))
+    with pytest.raises(sqlnb.Error, match="at most 5,000 features, not 5,001"):
+        textbook(duck, f"{source} FROM (SELECT n, {value} AS v FROM range(4) AS t(n))")

@@ -7,8 +7,8 @@ WITH sqlnb_claims AS (
 SELECT
   CAST(bin - 1 AS DOUBLE) / $bins AS bin_low,
   CAST(bin AS DOUBLE) / $bins AS bin_high,
-  SUM(weight * probability) / SUM(weight) AS mean_probability,
-  CAST(SUM(hit) AS DOUBLE) / SUM(weight) AS observed_share,
+  LEAST(SUM(weight * probability) / SUM(weight), 1) AS mean_probability,
+  LEAST(CAST(SUM(hit) AS DOUBLE) / SUM(weight), 1) AS observed_share,
   COUNT(*) AS n_rows
 FROM sqlnb_claims
 WHERE $usable

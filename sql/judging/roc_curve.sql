@@ -2,8 +2,8 @@
 -- To thin the curve, its length is cut into equal stretches, and only the last point of each is kept.
 WITH sqlnb_rates AS (
   SELECT *,
-    true_positives / NULLIF(SUM(hits) OVER (PARTITION BY class_no), 0) AS recall,
-    false_positives / NULLIF(SUM(misses) OVER (PARTITION BY class_no), 0) AS false_positive_rate,
+    true_positives / NULLIF(MAX(true_positives) OVER (PARTITION BY class_no), 0) AS recall,
+    false_positives / NULLIF(MAX(false_positives) OVER (PARTITION BY class_no), 0) AS false_positive_rate,
     SUM(hits) OVER (PARTITION BY class_no) / SUM(hits + misses) OVER (PARTITION BY class_no) AS base_rate
   FROM $ranking
 ),

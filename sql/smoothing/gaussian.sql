@@ -1,18 +1,22 @@
 -- Each class's mean and variance. A class with no numbers takes those of all the classes together.
 -- A billionth of the feature's own variance is added, so that no class has none, and a constant has weight 0.
+-- A class that holds a single value would win every row that has it. If a share `ties` of the other classes' rows do,
+-- it gets that share of their standard deviation, so that its density there is 1 / ties times theirs.
 WITH sqlnb_moments AS (
-  SELECT feature, class, n, mean, variance,
+  SELECT feature, class, n, mean, variance, SQRT(variance) <= 1e-10 * ABS(mean) AS is_constant,
     SUM(n * mean) OVER (PARTITION BY feature) / SUM(n) OVER (PARTITION BY feature) AS overall
   FROM $counts
 ),
 sqlnb_pooled AS (
   SELECT feature, $settings, MIN(overall) AS mean,
-    SUM(n * (variance + (mean - overall) * (mean - overall))) / SUM(n) AS variance
+    SUM(n * (variance + (mean - overall) * (mean - overall))) / SUM(n) AS variance,
+    COALESCE(SUM(n * variance) / SUM(CASE WHEN NOT is_constant THEN n END), 0) AS within
   FROM sqlnb_moments
   GROUP BY feature
 ),
 sqlnb_spread AS (
-  SELECT m.feature, m.class, m.mean, m.variance, p.weight, p.mean AS overall, p.variance AS spread,
+  SELECT m.feature, m.class, m.mean, p.weight, p.mean AS overall, p.variance AS spread,
+    m.variance + CASE WHEN m.is_constant THEN p.ties * p.ties * p.within ELSE 0 END AS variance,
     p.variance > 1e-90 AND SQRT(p.variance) > 1e-10 * ABS(p.mean) AS varies
   FROM sqlnb_moments AS m
   JOIN sqlnb_pooled AS p ON p.feature = m.feature

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from sqlnb.compiler.entries import entries
 from sqlnb.compiler.inputs import Inputs
+from sqlnb.compiler.smoothing import by_feature
 from sqlnb.compiler.terms import AMOUNT, FEATURE, VALUE, VARIANCE, Level, Normal, Term, Words
 from sqlnb.compiler.trained import Trained
 from sqlnb.syntax import PREFIX, Each, Node, Steps, aliased, all_of, case, column, join, named, select, sql
@@ -41,17 +42,23 @@ def evidence(
         product = "$amount * $logprob"
     joins = [join(table, "l", all_of([same_feature, same_value]), "LEFT")]
     values = [sql(product, amount=amount, logprob=logprob) for logprob in model.logprobs("l")]
-    if normals := [term.name for term in terms if isinstance(term, Normal)]:
+    if normals := [term for term in terms if isinstance(term, Normal)]:
+        lows, highs = (by_feature({term.name: _limits(term)[side] for term in normals}) for side in (0, 1))
         variances = sql(
-            "SELECT * FROM $table WHERE value = $mark AND feature IN ($names)",
+            "SELECT *, $lows AS low, $highs AS high FROM $table WHERE value = $mark AND feature IN ($names)",
+            lows=lows,
+            highs=highs,
             table=table,
             mark=VARIANCE,
-            names=normals,
+            names=[term.name for term in normals],
         )
+        x = amount
+        if any(term.feature.limits for term in normals):
+            x = sql("CASE WHEN $x < v.low THEN v.low WHEN $x > v.high THEN v.high ELSE $x END", x=amount)
         joins.append(join(variances, "v", sql("v.feature = $feature", feature=feature), "LEFT"))
         density = "-0.5 * l.weight * (LN($variance) + ($x - $mean) * ($x - $mean) / $variance)"
         values = [
-            case([(sql("v.feature IS NULL"), linear)], sql(density, x=amount, mean=mean, variance=variance))
+            case([(sql("v.feature IS NULL"), linear)], sql(density, x=x, mean=mean, variance=variance))
             for linear, mean, variance in zip(values, model.logprobs("l"), model.logprobs("v"), strict=True)
         ]
     columns = [*map(column, carried), feature, value, amount, named(column("weight", "l"), WEIGHT)]
@@ -59,3 +66,7 @@ def evidence(
     joined = select(columns, aliased(entries(steps, rows, carried, terms, inputs), "e"), joins=joins)
     hinted = dialect.broadcast(joined, [item.this.alias for item in joins])
     return steps.add("evidence", hinted, "Look up what each entry says about each class")
+
+
+def _limits(term: Normal) -> list[float]:
+    return [limit - (term.feature.origin or 0) for limit in term.feature.limits or (-1e300, 1e300)]

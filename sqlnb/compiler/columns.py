@@ -78,6 +78,8 @@ class Columns:
             usual, others = "text", _readable_as(wanted)
         elif usual in TEMPORAL:
             others = ("timestamp", "instant")
+        elif "code" not in self.reading.shapes.get(name, ()):
+            misfits = ()  # a test of every row's type is worth its cost only where a cast would look right
         default = self._convert(name, value, usual, wanted)
         kinds_by_reading = defaultdict(list)
         for kind in others:
@@ -89,25 +91,31 @@ class Columns:
         return case([(test, reading) for test, reading in tests if test is not None], default)
 
     def _misfits(self, name: str, wanted: ColumnType) -> Sequence[ColumnType]:
-        return self.reading.misfits.get(name, ()) if wanted == "text" else ()
+        return self.reading.misfits(name) if wanted == "text" else ()
 
     def _refused(self, name: str, value: Node, its_type: str, wanted: ColumnType) -> Node:
         """A column of nothing but NULLs may have any type."""
         misfit, to = f"{WANTED[wanted]}: {its_type} can't match the one in training", SQL_TYPES[wanted]
         return self._checked(name, value, cast(None, to), sql("$x IS NOT NULL", x=value), misfit, to)
 
-    def number(self, name: str) -> Node:
-        return self.finite(name, self.value(name, "number"))
+    def number(self, name: str, limits: Sequence[float] | None = None) -> Node:
+        return self.finite(name, self.value(name, "number"), limits)
 
-    def finite(self, name: str, number: Node) -> Node:
-        """The column's number, with NaN and infinity as missing."""
-        if self.source.types and self.source.types[self.source.find(name)] in ("integer", "boolean"):
+    def finite(self, name: str, number: Node, limits: Sequence[float] | None = None) -> Node:
+        """The column's number, within the limits, and with NaN and infinity as missing."""
+        if limits is None and self.source.types and self.source.types[self.source.find(name)] in ("integer", "boolean"):
             return number
         branches = [
             (sql("ABS($x) < $largest", x=number, largest=LARGEST), number),
             (is_finite(number), sql("SIGN($x) * $largest", x=number, largest=LARGEST)),
         ]
-        if self.dialect.strict_floats:
+        if limits is not None:
+            low, high = (min(max(limit, -LARGEST), LARGEST) for limit in limits)
+            branches = [
+                (sql("$x >= $low AND $x <= $high", x=number, low=low, high=high), number),
+                (is_finite(number), case([(sql("$x < $low", x=number, low=low), low)], high)),
+            ]
+        if self.dialect.strict_floats and (limits is None or limits[0] <= 0 <= limits[1]):
             branches.insert(0, (sql("ABS($x) < $least", x=number, least=1 / LARGEST), cast(0, "DOUBLE")))
         return case(branches)
 

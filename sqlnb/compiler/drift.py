@@ -60,7 +60,7 @@ def _counts(model: Trained, source: Source, weighted: bool) -> Node:
 
 def _spans(model: Trained, source: Source, normals: Sequence[Normal]) -> Node:
     dialect, columns = model.dialect, Columns(source, model.spec.reading, model.dialect)
-    spans = [sql("MAX($x) - MIN($x)", x=columns.number(term.feature.column)) for term in normals]
+    spans = [sql("MAX($x) - MIN($x)", x=columns.number(term.feature.column, term.feature.limits)) for term in normals]
     row = select([named(dialect.array(spans), "spans")], columns.relation)
     arrays = {"feature": dialect.array([term.name for term in normals]), "span": cast(column("spans"), "DOUBLE[]")}
     return dialect.unnest(row, [], arrays)

@@ -42,7 +42,7 @@ def _entries(term: Term, inputs: Inputs) -> list[Entry]:
     if isinstance(term, Level):
         return [(term.name, term.label(values), one)]
     if isinstance(term, Normal):
-        return [(term.name, cast(MEAN, "TEXT"), values[0])]
+        return [(term.name, cast(MEAN, "TEXT"), values[-1])]
     if isinstance(term, Amounts):
         return [(term.name, cast(c, "TEXT"), value) for c, value in zip(term.feature.columns, values, strict=True)]
     return [(term.name, values[0], one)]

@@ -45,8 +45,14 @@ class Inputs:
             return [self.key(key) for key in term.keys]
         if isinstance(term, Normal):
             name, origin = term.feature.column, term.feature.origin
-            value = columns.finite(name, self._read((name, "number", False), columns.value(name, "number")))
-            return [self._compute(term, sql("$x - $origin", x=value, origin=origin) if origin else value)]
+            read = self._read((name, "number", False), columns.value(name, "number"))
+            aliases = []
+            # Within its limits and, for explanations to show, as it is.
+            for limits in dict.fromkeys([term.feature.limits, None]):
+                value = columns.finite(name, read, limits)
+                value = sql("$x - $origin", x=value, origin=origin) if origin else value
+                aliases.append(self._compute((term, limits), value))
+            return aliases
         if isinstance(term, Amounts):
             return [self.plain(("count", name), columns.count(name)) for name in term.feature.columns]
         assert isinstance(term, Words)

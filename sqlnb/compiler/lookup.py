@@ -112,7 +112,7 @@ class Lookups:
 
     def _density(self, term: Normal) -> dict[int, Piece]:
         """The log density by class, up to what all the classes share."""
-        (x,) = self.inputs.of(term)
+        x = self.inputs.of(term)[0]
         wanted = (VARIANCE, "height"), (VARIANCE, "precision"), (MEAN, "cell")
         shapes = [[self._parameter(term.name, value, at, formula) for value, formula in wanted] for at in self.classes]
         if term.name in self.model.constants and _is_tame(shapes):

@@ -11,8 +11,8 @@ from typing import Any
 
 from sqlnb.compiler.terms import DOCUMENT, MEAN, VARIANCE, Level, Normal, Term, Words, terms_of
 from sqlnb.engines.dialect import Dialect
-from sqlnb.features import Bernoulli, Feature, Text
-from sqlnb.spec import TEXTBOOK, Spec
+from sqlnb.features import TEXTBOOK, Bernoulli, Feature, Text
+from sqlnb.spec import Spec
 from sqlnb.syntax import Each, Node, Steps, case, cast, column, identifier, named, select, sql, step, union_all
 
 IMPOSSIBLE = -1e280  # ln 0, which not every engine has; it can be summed, and its exp is exactly 0
@@ -58,6 +58,8 @@ def logprobs(spec: Spec, counts: Node, priors: Node, dialect: Dialect) -> Node:
     parts = [steps.add("bias", step("smoothing/bias", priors=priors, target=spec.target, stamp=stamp(spec), **holes))]
     for (family, balance), terms in families.items():
         settings = [named(_setting(terms, name), name) for name in SETTINGS]
+        if family == "gaussian":
+            settings.append(named(by_feature({term.name: _ties(term.feature) for term in terms}), "ties"))
         shared = holes | {"settings": settings, "document": DOCUMENT, "mean": MEAN, "variance": VARIANCE}
         shared["counts"] = steps.add(f"{family}_counts", _counts_of(terms, counts, family))
         if balance:
@@ -81,6 +83,11 @@ def _family(term: Term) -> str:
     event = getattr(term.feature, "event", None)
     plain = "balanced_words" if getattr(term.feature, "balance", False) else "lidstone"
     return {"complement": "complement", "bernoulli": "bernoulli_words"}.get(event or "", plain)
+
+
+def _ties(feature: Any) -> float:
+    """A class that became constant after the fit is taken to be as wide as the others."""
+    return 1.0 if feature.ties is None else feature.ties
 
 
 def _weighs_tokens(feature: Feature) -> bool:

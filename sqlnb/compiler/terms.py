@@ -113,8 +113,8 @@ def terms_of(spec: Spec) -> list[Term]:
             parts = feature.parts if isinstance(feature, Cross) else (feature,)
             terms.append(Level(unique(feature.name), feature, tuple(Key.of(part, spec.types) for part in parts)))
         else:
-            kind = {Gaussian: Normal, Text: Words, Counts: Amounts}[type(feature)]
-            terms.append(kind(unique(feature.name), feature))
+            kind = Normal if isinstance(feature, Gaussian) else Words if isinstance(feature, Text) else Amounts
+            terms.append(kind(unique(feature.name), feature))  # type: ignore[arg-type]
     return terms
 
 

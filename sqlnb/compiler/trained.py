@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from sqlnb.compiler.smoothing import logprob_columns
 from sqlnb.compiler.terms import Level, Term, Words, terms_of
 from sqlnb.engines.dialect import Dialect
 from sqlnb.spec import Spec
-from sqlnb.syntax import Node, case, column, sql
+from sqlnb.syntax import Node, case, column, quoted, sql
 
 MAX_INLINE_CELLS = 4096  # in the table of one cross or one set of bins
 
@@ -41,6 +41,7 @@ class Trained:
     # Small features are quicker to write into a query than to join. Without them, a query follows its tables.
     constants: Constants = field(default_factory=dict)
     plan: str | None = None  # "lookup" or "aggregate", to overrule the choice
+    stored_columns: Sequence[str] | None = None  # the logprobs table's, where they aren't the usual ones
 
     @cached_property
     def terms(self) -> list[Term]:
@@ -48,6 +49,8 @@ class Trained:
 
     @cached_property
     def logprob_names(self) -> list[Node]:
+        if self.stored_columns is not None:
+            return list(map(quoted, self.stored_columns))
         return logprob_columns(self.spec, self.dialect)
 
     def logprobs(self, alias: str | None = None) -> list[Node]:

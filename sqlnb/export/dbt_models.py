@@ -57,7 +57,7 @@ class Options:
 
 class Models:
     def __init__(self, subject: Subject, prefix: str, options: Options) -> None:
-        self.subject, self.spec, self.dialect = subject, subject.spec, subject.dialect
+        self.subject, self.spec, self.dialect = subject, subject.spec.afresh(), subject.dialect
         self.prefix, self.options, self.writer = prefix, options, Writer(subject.dialect, jinja=True)
         self.train = Source(self.writer.slot(options.train))
         self.tables = Tables(*map(self._ref, Tables._fields))

@@ -39,7 +39,7 @@ def self_contained(subject: Subject, source: Source, keep: Sequence[str] | None)
 
 
 def _constants(revision: Revision) -> dict[str, dict[str | None, Constant]]:
-    logprobs = Trained(revision.spec, revision.engine.dialect, revision.tables).logprobs()
+    logprobs = revision.following.logprobs()
     most = MAX_NUMBERS // len(logprobs)
     query = "SELECT feature, value, weight, $logprobs FROM $table LIMIT $limit"
     rows = revision.engine.rows(sql(query, logprobs=logprobs, table=revision.tables.logprobs, limit=most + 1))

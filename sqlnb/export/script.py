@@ -78,7 +78,7 @@ class Script:
         self._spare_other_tables()
         spec, dialect, tables = self.subject.spec, self.dialect, self.tables
         parts = [
-            self._table("counts", counts(spec, self._source(source), dialect)),
+            self._table("counts", counts(spec.afresh(), self._source(source), dialect)),
             self._statement(self._guard()),
             self._table("priors", smoothing.priors(spec, tables.counts)),
             self._table("logprobs", smoothing.logprobs(spec, tables.counts, tables.priors, dialect)),

@@ -36,7 +36,7 @@ class Subject:
             revision = model._store.current()
             spec, name, engine = revision.spec, model.name, engine or revision.engine
         else:
-            spec = as_spec(model)
+            spec = as_spec(model).in_zone(engine.time_zone() if engine else None)
             name = Path(model).stem if isinstance(model, str | os.PathLike) and os.path.isfile(model) else None
         own = engine.dialect.name if engine else "duckdb"
         return cls(spec, dialect_named(dialect or own), name or spec.target, engine, revision)

@@ -47,8 +47,12 @@ class Wishes:
         self.others = [name for name in others if name not in unfit]
         self.left_out = {name: unfit[name] for name in others if name in unfit}
         self.columns = list(dict.fromkeys([self.target, *filter(None, [self.weight]), *named, *self.others]))
-        if len(self.columns) > MAX_FEATURES + 2:
-            raise Error(f"A model takes at most {MAX_FEATURES:,} features, not {len(self.columns) - 1:,}. List fewer.")
+        _check_width(len({*named, *self.others}))
+
+
+def _check_width(features: int) -> None:
+    if features > MAX_FEATURES:
+        raise Error(f"A model takes at most {MAX_FEATURES:,} features, not {features:,}. List fewer.")
 
 
 def draft(engine: Engine, source: Source, wishes: Wishes, alpha: float | None, tune: bool, zone: str) -> Spec:
@@ -79,6 +83,7 @@ def draft(engine: Engine, source: Source, wishes: Wishes, alpha: float | None, t
     if not features:
         reasons = "".join(f" {name!r}: {why}." for name, why in list(left_out.items())[:5])
         raise Error(f"No column can serve as a feature.{reasons} Name a column in features= to use it anyway.")
+    _check_width(len(features))  # a date makes several
 
     features = [_with_parts(feature, lambda part: _informed(part, profiles)) for feature in features]
     features = _with_edges(engine, columns, features, wishes, tune)

@@ -10,16 +10,17 @@ from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
+from sqlnb.classes import with_shapes
 from sqlnb.compiler.merging import COUNT_COLUMNS
 from sqlnb.compiler.queries import Request
-from sqlnb.compiler.smoothing import logprob_columns
 from sqlnb.compiler.trained import Tables
 from sqlnb.engines.engine import Engine
 from sqlnb.errors import Error, QueryError
+from sqlnb.migrations import FORMAT_VERSION, check_format, stored_logprob_columns
 from sqlnb.names import Name, parse_name
 from sqlnb.scratch import Scratch
 from sqlnb.source import Source
-from sqlnb.spec import FORMAT_VERSION, Spec, check_format
+from sqlnb.spec import Spec
 from sqlnb.storage import macro
 from sqlnb.storage.store import Revision, Store
 from sqlnb.storage.views import SavedView
@@ -41,6 +42,7 @@ class Meta:
     spec: str = ""
     checksums: list[float] = field(default_factory=list)
     views: list[SavedView] = field(default_factory=list)
+    version: int = FORMAT_VERSION
 
 
 class NamedStore(Store):
@@ -66,8 +68,7 @@ class NamedStore(Store):
         for _ in range(5):
             meta = self._read_meta()
             try:
-                revision = Revision(self.engine, Spec.from_json(meta.spec), self._tables(meta.revision), meta.revision)
-                self._check_whole(revision, meta)
+                revision = self._open(meta)
             except Error as error:
                 if self._read_meta().revision == meta.revision:
                     raise self._damaged(str(error)) from error
@@ -75,6 +76,14 @@ class NamedStore(Store):
                 self._revision = revision
                 return revision
         raise Error(f"The model {self.name.last!r} keeps changing while it is read. Try again.")
+
+    def _open(self, meta: Meta) -> Revision:
+        spec, tables = Spec.from_json(meta.spec), self._tables(meta.revision)
+        revision = Revision(self.engine, spec, tables, meta.revision, stored_logprob_columns(meta.version, spec.labels))
+        self._check_whole(revision, meta)
+        if spec.shapes is None:
+            spec = with_shapes(self.engine, spec, tables.counts)
+        return replace(revision, spec=spec.in_zone(self.engine.time_zone()))
 
     def claim(self, replace: bool) -> None:
         self.engine.lock(self.name)
@@ -112,7 +121,7 @@ class NamedStore(Store):
         for replaced in (other for other in meta.views if other.name == name):
             replaced.drop(self.engine)
         views = [other for other in meta.views if other.name != name]
-        listed = Meta(meta.revision, meta.spec, meta.checksums, [*views, view])
+        listed = Meta(meta.revision, meta.spec, meta.checksums, [*views, view], meta.version)
         self.engine.publish({self._names["meta"]: self._meta_query(listed)}, {}, meta.revision, meta.revision)
 
     def drop(self) -> None:
@@ -145,11 +154,11 @@ class NamedStore(Store):
         if len(rows) == 1 and (strict or (isinstance(rows[0][0], int) and rows[0][0] > FORMAT_VERSION)):
             check_format(rows[0][0])
         try:
-            ((_, revision, spec, checksums, views),) = rows
+            ((version, revision, spec, checksums, views),) = rows
             if not re.fullmatch("[0-9a-f]+", revision):
                 raise ValueError(revision)
             saved = [SavedView.of(view, self.name) for view in json.loads(views)]
-            return Meta(revision, spec, list(map(float, json.loads(checksums))), saved)
+            return Meta(revision, spec, list(map(float, json.loads(checksums))), saved, version)
         except (ValueError, TypeError, LookupError) as error:
             if strict:
                 raise self._damaged("Its meta table can't be read.") from error
@@ -158,10 +167,10 @@ class NamedStore(Store):
     def _meta_query(self, meta: Meta) -> Node:
         views = json.dumps([view.plain(self.engine, self.name) for view in meta.views])
         texts = (cast(text, "TEXT") for text in (meta.revision, meta.spec, json.dumps(meta.checksums), views))
-        return select(map(named, (FORMAT_VERSION, *texts), META_COLUMNS))
+        return select(map(named, (meta.version, *texts), META_COLUMNS))
 
     def _checksums(self, revision: Revision) -> list[float]:
-        cells = (sql("ABS($cell)", cell=column(name)) for name in logprob_columns(revision.spec, self.engine.dialect))
+        cells = (sql("ABS($cell)", cell=cell) for cell in revision.following.logprobs())
         query = step("counting/checksums", cells=total(cells), **revision.tables._asdict())
         return [float(figure or 0) for figure in self.engine.rows(query)[0]]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import secrets
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -32,12 +33,18 @@ class Revision:
     spec: Spec
     tables: Tables
     id: str = field(default_factory=lambda: secrets.token_hex(6))
+    logprob_columns: Sequence[str] | None = None  # where they aren't the usual ones
     _texts: dict[Any, str] = field(default_factory=dict)
+
+    @property
+    def following(self) -> Trained:
+        """For the compiler, with no numbers read back."""
+        return Trained(self.spec, self.engine.dialect, self.tables, stored_columns=self.logprob_columns)
 
     @cached_property
     def trained(self) -> Trained:
         """For the compiler, with the small features' numbers read back."""
-        model = Trained(self.spec, self.engine.dialect, self.tables)
+        model = self.following
         constants: dict[str, dict[str | None, Constant]] = {}
         for feature, value, weight, *logprobs in self.engine.rows(model.small_features()):
             constants.setdefault(feature, {})[value] = Constant(weight, tuple(logprobs))
@@ -51,7 +58,7 @@ class Revision:
         with working(self.engine) as scratch:
             tables = Tables(*(scratch.table("snapshot", sql("SELECT * FROM $t", t=own)) for own in self.tables))
             scratch.keep(*tables)
-        return Revision(self.engine, self.spec, tables)
+        return Revision(self.engine, self.spec, tables, logprob_columns=self.logprob_columns)
 
     def text(self, request: Request, source: Source | None, ordered: bool) -> str:
         """The query's SQL. Sources with the same columns share all of it but their own name."""
@@ -101,21 +108,29 @@ class Store(ABC):
 class TemporaryStore(Store):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
-        self._revision: Revision | None = None
+        # The newest is the model, unless the user rolls back the transaction that made it and dropped the one before.
+        self._revisions: list[Revision] = []
+        self._committed = False
         self._pinned = False
 
     def __del__(self) -> None:
         # The connection may be busy, so the next fit on it drops the tables.
-        if self._revision is not None and not self._pinned:
-            _ABANDONED.setdefault(self.engine.con, []).extend(self._revision.tables)
+        if self._revisions and not self._pinned:
+            _ABANDONED.setdefault(self.engine.con, []).extend(t for each in self._revisions for t in each.tables)
 
     def pin(self) -> None:
         self._pinned = True
 
     def current(self) -> Revision:
-        if self._revision is None:
-            raise Error("This model has been dropped. Fit it again.")
-        return self._revision
+        if (revision := self._live()) is None:
+            raise Error("This model has been dropped, or its fit was rolled back. Fit it again.")
+        return revision
+
+    def _live(self) -> Revision | None:
+        for revision in reversed(self._revisions):
+            if self._committed or self.engine.locate(Name.of(revision.tables.counts)):
+                return revision
+        return None
 
     def claim(self, replace: bool) -> None:
         """Nobody else can reach a temporary model."""
@@ -123,9 +138,14 @@ class TemporaryStore(Store):
     def save(self, revision: Revision, scratch: Scratch) -> None:
         scratch.keep(*revision.tables)
         scratch.adopt(*_ABANDONED.pop(self.engine.con, ()))
-        if self._revision is not None:
-            scratch.adopt(*self._revision.tables)
-        scratch.on_commit.append(lambda: setattr(self, "_revision", revision))
+        if (earlier := self._live()) is not None:
+            scratch.adopt(*earlier.tables)
+
+        def switch() -> None:
+            self._committed = not scratch.inside_transaction
+            self._revisions = [revision] if self._committed else [*self._revisions, revision]
+
+        scratch.on_commit.append(switch)
 
     def save_view(self, name: Name, request: Request, source: Source | None, replace: bool) -> None:
         raise Error("A view would outlive this temporary model. Fit it with name=, or use to_table().")
@@ -133,4 +153,4 @@ class TemporaryStore(Store):
     def drop(self) -> None:
         for temporary in self.current().tables:
             self.engine.drop_temporary(temporary.name)
-        self._revision = None
+        self._committed = False

@@ -108,8 +108,7 @@ def _textbook(spec: Spec, found: Sequence[Candidate], named: Collection[str]) ->
             return feature
         if feature.column in named:
             return replace(feature, edges=getattr(cut[feature.name], "edges", ()))
-        origin = next((c.origin for c in found if c.feature.name == feature.name), None)
-        return Gaussian(feature.column, origin=origin)
+        return next(c.gaussian or Gaussian(feature.column) for c in found if c.feature.name == feature.name)
 
     note = f"There are fewer than {FEWEST_ROWS} rows, too few to tune on, so this is the textbook model."
     return replace(spec, features=tuple(map(plain, spec.features)), notes=(*spec.notes, note))

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from sqlnb.features import Binned, Categorical, Cross, Discrete
+from sqlnb.features import Binned, Categorical, Cross, Discrete, Gaussian
 from sqlnb.inspection.kinds import origin_for
 from sqlnb.inspection.profile import Profile
 from sqlnb.syntax import step
@@ -31,7 +31,7 @@ class Candidate:
     leak: bool
     partition: tuple[int, ...]  # equal for two features that split the sample's rows in the same way
     parts: list[Discrete] = field(default_factory=list)  # the forms in which it may be crossed
-    origin: float | None = None  # of a number, for a Gaussian
+    gaussian: Gaussian | None = None  # a number's other form
     is_smooth: bool = False  # a Gaussian may serve beside the bins
 
 
@@ -98,14 +98,15 @@ def _cut(sample: Sample, feature: Binned, histogram: Histogram, partition: tuple
     coarse = options[:PART_BINS][-1][1] if gain > 0 and cuts else histogram.even_cuts(PART_BINS)
     forms = [coarse, histogram.even_cuts(EVEN_BINS)]
     parts: list[Discrete] = list(dict.fromkeys(map(binned, forms))) if len(counts) + len(options) > 3 else []
-    origin = origin_for(Profile(low=float(histogram.lows[0]), high=float(histogram.highs[-1])))
+    low, high = float(histogram.lows[0]), float(histogram.highs[-1])
     return Candidate(
         shrunk(sample, replace(feature, edges=binned(cuts).edges), BIN_STRENGTH),
         gain,
         _is_leak(sample, counts),
         partition,
         parts or [binned([])] * bool(histogram.missing.any()),
-        origin,
+        # Within limits, one wild value can neither widen a class nor decide a row.
+        Gaussian(feature.column, origin=origin_for(Profile(low=low, high=high)), limits=(low, high)),
         not named and histogram.is_bell_shaped(),
     )
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from sqlnb.features import Cross, Feature, Gaussian
+from sqlnb.features import Cross, Feature
 from sqlnb.tuning.candidates import Candidate
 from sqlnb.tuning.evidence import Slot
 from sqlnb.tuning.sample import Sample
@@ -64,7 +64,7 @@ def shared_slot(found: Sequence[Candidate], others: Sequence[Feature]) -> Slot:
 
 
 def _smoothest(candidate: Candidate) -> Feature:
-    return Gaussian(candidate.feature.name, origin=candidate.origin) if candidate.is_smooth else candidate.feature
+    return candidate.gaussian if candidate.gaussian and candidate.is_smooth else candidate.feature
 
 
 def offset_slots(sample: Sample) -> list[Slot]:

@@ -18,6 +18,7 @@ from sqlnb.engines import engine_for
 from sqlnb.errors import Error
 from sqlnb.features import Binned, Counts, Cross, Gaussian, check_whole
 from sqlnb.inspection.draft import Wishes, draft
+from sqlnb.inspection.ties import with_ties
 from sqlnb.scratch import Scratch, working
 from sqlnb.source import Source
 from sqlnb.spec import Spec
@@ -127,7 +128,8 @@ class Trial:
         totals = class_totals(engine, spec, total)
         if isinstance(plan, Spec):
             return with_classes(spec, totals), total, parts
-        return with_wishes(spec, totals, plan.priors, plan.positive), total, parts
+        spec = with_wishes(spec, totals, plan.priors, plan.positive)
+        return with_ties(engine, rows, spec, total), total, parts
 
 
 def _without(fold: int, spec: Spec, total: Node, parts: Node) -> Node:

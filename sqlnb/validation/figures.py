@@ -69,7 +69,8 @@ class FoldResults(Result):
         return html_table(self.NAMES, [*self._rows, ("mean", *self.mean().values())])
 
     def _run(self, action: Callable[[str], T], ordered: bool = True, held: ExitStack | None = None) -> T:
-        with self._engine.transaction():
+        with ExitStack() as stack:
+            (held or stack).enter_context(self._engine.transaction())
             return action(self.sql)
 
 
