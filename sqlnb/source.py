@@ -77,6 +77,21 @@ class Source:
         raise Error(f"The source has no column {name!r}. Its columns are {', '.join(map(repr, closest))}{more}.")
 
 
+def check_spellings(spellings: Any) -> None:
+    """Raise ValueError unless these are `Spellings`, in plain JSON values."""
+    valid: dict[str, Callable[[Any], bool]] = {
+        "missing": lambda value: isinstance(value, list | tuple) and all(isinstance(item, str) for item in value),
+        "decimal": lambda value: value in (".", ","),
+        "date_format": lambda value: isinstance(value, str) and "%" in value,
+    }
+    if not isinstance(spellings, Mapping) or not all(isinstance(each, Mapping) for each in spellings.values()):
+        raise ValueError("spellings must give an object for each column")
+    for name, spelling in spellings.items():
+        for key, value in spelling.items():
+            if key not in valid or not valid[key](value):
+                raise ValueError(f"the spelling of {name!r} cannot have {key!r} as {value!r}")
+
+
 def column_type(sql_type: str) -> ColumnType:
     """The family of a type, named as `Engine.describe` names it."""
     if re.fullmatch(r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DECIMAL\(\d+,0\)", sql_type):

@@ -17,7 +17,7 @@ from sqlnb.errors import Error
 from sqlnb.features import KINDS, TEXTBOOK, Binned, Cross, Feature, check_choice, check_number
 from sqlnb.fingerprints import digest, fingerprint
 from sqlnb.migrations import FORMAT_VERSION, check_format, migrated
-from sqlnb.source import SHAPES, TEMPORAL, ColumnType, Reading, Shapes, Spellings, column_type
+from sqlnb.source import SHAPES, TEMPORAL, ColumnType, Reading, Shapes, Spellings, check_spellings, column_type
 from sqlnb.zones import check_zone
 
 MAX_FEATURES = 5000
@@ -170,6 +170,7 @@ class Spec:
             raise ValueError("labels must be two or more, distinct and sorted")
         if self.time_zone is not None and check_zone(self.time_zone) != self.time_zone:
             raise ValueError(f"write the time zone as {check_zone(self.time_zone)!r}")
+        check_spellings(self.spellings)
         check_choice("positive", self.positive, self.labels)
         check_choice("use_prior", self.use_prior, (True, False))
         for offset in self.offsets.values():

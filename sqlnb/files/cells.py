@@ -32,7 +32,7 @@ class Cells:
     query: Node  # yields c0, c1 and so on, in file order
     names: list[str]  # "" for a column without one
     sample: Sequence[Sequence[str | None]]  # the first records
-    semicolons: bool = False  # they hint at a country where 1.234 is over a thousand
+    delimiter: str = ""  # of a text file. Semicolons hint at a country where 1.234 is over a thousand
     nested: frozenset[int] = field(default_factory=frozenset)  # the columns that hold JSON lists and objects
     has_blanks: bool = True  # whether a row with nothing in it is padding rather than a record
 
@@ -77,7 +77,7 @@ def delimited_cells(path: Path, file: File, scratch: Path, rewrite: bool) -> Cel
         query = _read_csv(path, len(layout.names), text.delimiter, text.quote, header=bool(layout.start))
     else:
         query = _tidied(layout, text.rows(), scratch)
-    return Cells(query, layout.names, sample, semicolons=text.delimiter == ";")
+    return Cells(query, layout.names, sample, text.delimiter)
 
 
 def sheet_cells(path: Path, file: File, scratch: Path) -> Cells:
@@ -134,7 +134,8 @@ def _encoding(path: Path, file: File, thorough: bool) -> str:
         return "utf-8-sig" if file.encoding.lower() in ("utf-8", "utf8") else file.encoding
     encoding = encoding_of(path, 2**26 if thorough else 2**20)
     if not encoding.lower().startswith("utf"):
-        log.info("Reading %s as %s. If it isn't, pass %s.", file.label(path), encoding, option("encoding", "NAME"))
+        # A warning, which Python shows by default, since a wrong guess garbles the text without any error.
+        log.warning("Reading %s as %s. If it isn't, pass %s.", file.label(path), encoding, option("encoding", "NAME"))
     return encoding
 
 

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import filterfalse, islice
+from typing import Any
 
 from sqlnb.files import spellings
 from sqlnb.files.file import File, option
-from sqlnb.files.spellings import FORMATTED, Spelling
-from sqlnb.source import ColumnType
+from sqlnb.files.spellings import FORMATTED, Spelling, day_part
+from sqlnb.source import TEMPORAL, ColumnType
 from sqlnb.syntax import Node, all_of, call, sql
 
 _CODE = re.compile(r"0\d+|\d{19,}")  # digits that no number would keep as they are
@@ -27,6 +28,8 @@ class Column:
     file: File
     wanted: ColumnType | None  # the type that it had at training, or that the user gave it
     seen: Counter[str]  # a sample of its cells
+    zone: str  # where a time without an offset is local
+    memory: Mapping[str, Any]  # how it was spelt at training, apart from what an option now says
     ruled_out: dict[Spelling, list[str]] = field(default_factory=dict)  # with cells that the database couldn't read
 
     spelling: Spelling | None = None  # None for text
@@ -40,11 +43,17 @@ class Column:
     @property
     def missing(self) -> list[str]:
         """What stands for a missing value, if the column is not text."""
-        return ["", *self._markers, *(spellings.NOT_A_VALUE if self.file.missing is None else ())]
+        usual = (*spellings.MISSING, *spellings.NOT_A_VALUE) if self.file.missing is None else ()
+        return ["", *(self.own_markers or ()), *usual]
+
+    @property
+    def own_markers(self) -> Sequence[str] | None:
+        """What the user says stands for a missing value, or said at training."""
+        return self.memory.get("missing", self.file.missing)
 
     @property
     def _markers(self) -> Sequence[str]:
-        return spellings.MISSING if self.file.missing is None else self.file.missing
+        return spellings.MISSING if self.own_markers is None else self.own_markers
 
     def parse(self, cell: Node) -> Node:
         """SQL for the clean value of a cell."""
@@ -52,7 +61,7 @@ class Column:
             text = "CASE WHEN NOT $missing THEN nfc_normalize(replace(trim($cell), chr(160), ' ')) END"
             return sql(text, cell=cell, missing=_among(_trimmed(cell), ["", *self._markers]))
         value = self.spelling.value(cell)
-        if not self.file.missing:  # the usual markers parse as NULL anyway, but the user's may be numbers
+        if not self.own_markers:  # the usual markers parse as NULL anyway, but the user's may be numbers
             return value
         return sql("CASE WHEN NOT $missing THEN $value END", value=value, missing=_among(_trimmed(cell), self.missing))
 
@@ -105,16 +114,41 @@ class Column:
         marks = [mark for mark, spelling in FORMATTED.items() if all(map(spelling.reads, values))]
         return marks[0] if len(marks) == 1 else None
 
-    def decide(self, marks: set[str], semicolons: bool) -> None:
+    def respelt(self) -> set[str]:
+        """What this column proves to be spelt in another way than at training."""
+        form = self.spelling.date_format if self.spelling else None
+        changed = {
+            "decimal": self.decimal_mark() not in (None, self.memory.get("decimal", ".")),
+            "date_format": day_part(form) not in (None, day_part(self.memory.get("date_format", form))),
+        }
+        return {key for key, differs in changed.items() if differs}
+
+    def to_remember(self, marks: set[str], delimiter: str) -> dict[str, Any]:
+        """What a file with fewer rows might leave open."""
+        found: dict[str, Any] = {}
+        if self.file.missing is not None:
+            found["missing"] = list(self.file.missing)
+        if self.spelling and self.spelling.date_format and not self.rivals:
+            found["date_format"] = self.spelling.date_format
+        plain = self.spelling not in FORMATTED.values() and "," not in marks and delimiter != ";"
+        if self.type in ("integer", "number") and (self.file.decimal or not plain):
+            own = "." if self.spelling is spellings.NUMBER else self.file.decimal or self.decimal_mark()
+            if own or len(marks) == 1:
+                found["decimal"] = own or min(marks)
+        return found
+
+    def decide(self, marks: set[str], delimiter: str) -> None:
         """Choose the spelling, given the decimal marks that the file's columns prove."""
         self.spelling, self.rivals, self.problem = None, (), ""
         values = self._values()
         if self.wanted is None and (not values or any(map(_CODE.fullmatch, values))):
             return
         strays: dict[Spelling, list[str]] = {}
-        for group in self._candidates(values, marks, semicolons):
+        for group in self._candidates(values, marks, delimiter):
             strays |= {spelling: self._strays(spelling, values) for spelling in group}
             if fitting := [spelling for spelling in group if not strays[spelling]]:
+                if group is spellings.DATED and (order := day_part(self.memory.get("date_format"))):
+                    fitting = [each for each in fitting if day_part(each.date_format) == order] or fitting
                 self.spelling = fitting[0]
                 return self._refuse_if_ambiguous(fitting, values)
         if strays:
@@ -127,19 +161,21 @@ class Column:
     def _strays(self, spelling: Spelling, values: list[str]) -> list[str]:
         return list(islice(filterfalse(spelling.reads, values), _FEW + 1)) or self.ruled_out.get(spelling, [])
 
-    def _candidates(self, values: list[str], marks: set[str], semicolons: bool) -> Iterable[Sequence[Spelling]]:
+    def _candidates(self, values: list[str], marks: set[str], delimiter: str) -> Iterable[Sequence[Spelling]]:
         """Groups of spellings, best first. Within a group none is better than another."""
-        if self.file.date_format and self.wanted in (None, "date", "timestamp"):
-            yield [spellings.dated(self.file.date_format)]
+        if self.file.date_format and self.wanted in (None, *TEMPORAL):
+            yield [spellings.in_format(self.file.date_format, self.zone)]
         if self.wanted in (None, "integer", "number"):
             if self.wanted != "number":
                 yield [spellings.INTEGER]
-            yield from self._number_candidates(values, marks, semicolons)
+            yield from self._number_candidates(values, marks, delimiter)
         if self.wanted in (None, "boolean"):
             yield [spellings.ANY_BOOLEAN if self.wanted else spellings.BOOLEAN]
-        if self.wanted in (None, "date", "timestamp"):
+        if self.wanted in (None, *TEMPORAL):
+            yield self._remembered_dates(values)
             yield [spellings.ISO_DATE]
             yield [spellings.ISO_TIMESTAMP]
+            yield [spellings.iso_instant(self.zone)]
             if self.wanted:
                 yield [spellings.SERIAL_DATE]
             if len(list(islice(filterfalse(spellings.DATE_SHAPE.fullmatch, values), _FEW + 1))) < min(
@@ -147,11 +183,22 @@ class Column:
             ):
                 yield spellings.DATED
 
-    def _number_candidates(self, values: list[str], marks: set[str], semicolons: bool) -> Iterable[Sequence[Spelling]]:
+    def _remembered_dates(self, values: list[str]) -> list[Spelling]:
+        """The format from training, which must not capture the dates of a clean file."""
+        form = self.memory.get("date_format")
+        if not form or ("%Y" in form and all(map(spellings.SERIAL_DATE.reads, values))):  # %Y%m%d would read 45322
+            return []
+        forms = dict.fromkeys([form, form.replace("%Y-%d-%m", "%Y-%m-%d")])
+        return [spellings.in_format(each, self.zone) for each in forms]
+
+    def _number_candidates(self, values: list[str], marks: set[str], delimiter: str) -> Iterable[Sequence[Spelling]]:
         """1.234 is a little over one, unless the file hints otherwise. 1,234 needs another column to settle it."""
-        typed = "".join(values)
+        typed, semicolons, remembered = "".join(values), delimiter == ";", self.memory.get("decimal")
         doubtful = "," in typed or ("." in typed and (semicolons or "," in marks))
-        mark = self.file.decimal or self.decimal_mark()
+        if remembered == "," and delimiter in ("", ",") and "," not in typed and "," not in marks:
+            # JSON and workbooks hold true numbers. Between commas, 1.234 may be a clean export or as at training.
+            remembered, doubtful = None, "." in typed and delimiter == ","
+        mark = self.file.decimal or self.decimal_mark() or remembered
         if mark is None and not doubtful:
             mark = "," if marks == {","} else "."
         elif mark is None and len(marks) == 1 and (semicolons or "," in typed):
@@ -176,19 +223,20 @@ class Column:
                 "the day or the month may come first",
                 f"{option('date_format', first.pattern[0])} or {last.pattern[0]!r}",
             )
+        if example is not None or day_part(first.date_format) != day_part(last.date_format):
+            self.rivals = fitting  # even 01/01/2024 leaves the order open, for a later row to settle
         if example is not None:
-            self.rivals = fitting
             self.problem = f"Column {self.name!r} of {self.file} holds {example!r}, where {cause}. Pass {fix}."
 
     def _refuse_if_near(self, nearest: Spelling, strays: list[str], values: list[str]) -> None:
         """One slip must not silently turn a column of numbers into text."""
         share = sum(count for cell, count in self.seen.items() if cell.strip() in strays) / self.seen.total()
         # A handful of numbers and a word, such as 1, 2 and 3+, are levels.
-        enough = len(values) >= 10 or nearest.type in ("date", "timestamp")
+        enough = len(values) >= 10 or nearest.type in TEMPORAL
         if not self.wanted and (len(strays) > _FEW or share > 0.1 or not enough):
             return
         self.spelling = nearest
-        kind = {"integer": "number", "timestamp": "date", "boolean": "truth value"}.get(self.type, self.type)
+        kind = "date" if self.type in TEMPORAL else "truth value" if self.type == "boolean" else "number"
         fixes = [f"{option('missing', strays[:1])} if it stands for a missing value"] if len(strays) <= _FEW else []
         if kind == "date":
             fixes.append("--date-format (date_format=) for another way of writing dates")

@@ -37,7 +37,7 @@ def open_file(
     stray value raises the error, so that a column which the model doesn't use never gets in the way.
     """
     file = file if isinstance(file, File) else File(file)
-    types = (reading and reading.types) or None
+    reading = reading or Reading()
     name = table(PREFIX + "file_" + uuid.uuid4().hex[:12])
     try:
         with _explained(file), interruptible(con), ExitStack() as stack:
@@ -45,7 +45,7 @@ def open_file(
             # A failed statement would abort the user's transaction, so there a private connection goes first.
             prober = stack.enter_context(duckdb.connect()) if _in_transaction(con) else con
             if all(_format(path) == "parquet" for path in paths):
-                source = parquet_source(prober, paths, list(types or ()))
+                source = parquet_source(prober, paths, list(reading.types))
             else:
                 scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sqlnb-")))
 
@@ -54,7 +54,7 @@ def open_file(
                     cells = combined(parts, list(map(file.label, paths)))
                     if prober is not con:
                         run(prober, sql("SELECT count(COLUMNS(*)) FROM $rows", rows=cells.query))
-                    return load(con, cells, file, types, () if types is None else keep, name)
+                    return load(con, cells, file, reading, keep if reading.types else (), name)
 
                 source = _directly_or_rewritten(attempt)
         yield source

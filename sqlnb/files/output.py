@@ -105,8 +105,12 @@ def write_rows(
 ) -> None:
     """As `write_file`, for named and typed columns that another engine streams. They reach DuckDB as JSON Lines."""
     with tempfile.TemporaryDirectory(prefix="sqlnb-") as folder, duckdb.connect() as con:
+        con.execute("SET TimeZone = 'UTC'")  # or the machine's zone would show in the file
+        instants = {at for at, (_, sql_type) in enumerate(columns) if column_type(sql_type) == "instant"}
+        if instants:
+            rows = ([_in_utc(value) if at in instants else value for at, value in enumerate(row)] for row in rows)
         with (spool := Path(folder, "rows")).open("w", encoding="ascii") as stream:
-            stream.writelines(json.dumps(row, default=_json_text) + "\n" for row in rows)
+            stream.writelines(json.dumps(row, default=str) + "\n" for row in rows)
         values = []
         for position, (name, sql_type) in enumerate(columns, 1):
             # A DECIMAL of unknown size, and any type that DuckDB may lack, is passed on as text.
@@ -118,7 +122,6 @@ def write_rows(
         write_file(con, sql(template, values=values, path=str(spool)).sql("duckdb"), path, inputs)
 
 
-def _json_text(value: object) -> str:
-    if isinstance(value, datetime.datetime) and value.tzinfo:
-        value = value.astimezone(datetime.UTC).replace(tzinfo=None)
-    return str(value)
+def _in_utc(instant: datetime.datetime | None) -> datetime.datetime | None:
+    """Spark gives an instant as the machine's local time, without a zone, which is how `astimezone` takes it."""
+    return instant and instant.astimezone(datetime.UTC)

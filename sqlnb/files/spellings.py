@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
 
@@ -27,9 +27,14 @@ class Spelling:
     parse: str  # SQL for the value of `$cell`; NULL, never an error, where there is none
     check: str = "$value IS NOT NULL"  # SQL that is true if `$cell`, parsed as `$value`, is spelt this way
     pattern: str | list[str] = ""  # for the `$pattern` hole: a regular expression, or date formats
+    zone: str = "UTC"  # for the `$zone` hole: where a time without an offset is local
+
+    @property
+    def date_format(self) -> str | None:
+        return self.pattern[0] if isinstance(self.pattern, list) else None
 
     def value(self, cell: Node) -> Node:
-        return sql(self.parse, cell=cell, pattern=self.pattern)
+        return sql(self.parse, cell=cell, pattern=self.pattern, zone=self.zone)
 
     def fits(self, cell: Node, value: Node) -> Node:
         return sql(self.check, cell=cell, value=value, pattern=self.pattern)
@@ -81,12 +86,23 @@ FORMATTED = {
     ",": _formatted(",", ".", "replace(trim(regexp_replace($cell, '[^0-9,eE+-]', '', 'g'), '+-'), ',', '.')"),
 }
 
-ISO_DATE = _matching("date", r"\d{4}-\d\d-\d\d", "CAST(TRY_STRPTIME(trim($cell), '%Y-%m-%d') AS DATE)")
-ISO_TIMESTAMP = _matching(
-    "timestamp",
-    r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?)?",
-    "TRY_CAST(trim($cell) AS TIMESTAMP)",
-)
+_DAY, _CLOCK = r"\d{4}-\d\d-\d\d", r"[ T]\d\d:\d\d(:\d\d(\.\d+)?)?"
+ISO_DATE = _matching("date", _DAY, "CAST(TRY_STRPTIME(trim($cell), '%Y-%m-%d') AS DATE)")
+_LOCAL = "TRY_CAST(trim($cell) AS TIMESTAMP)"
+_STRICTLY = "$value IS NOT NULL AND " + _MATCHES  # the cast alone would drop an offset or a zone's name
+ISO_TIMESTAMP = _matching("timestamp", f"{_DAY}({_CLOCK})?", _LOCAL, _STRICTLY)
+
+
+@cache
+def iso_instant(zone: str) -> Spelling:
+    """Times with an offset. One without is local time in the zone."""
+    # DuckDB wants no space before an offset, and its older versions want the seconds.
+    tidy = r"regexp_replace(regexp_replace(trim($cell), ' ([ZU+-])', '\1'), '^(.{16})([ZU+-])', '\1:00\2')"
+    parse = f"""CASE WHEN regexp_matches($cell, ':.*[ZU+-]') THEN TRY_CAST(replace({tidy}, 'UTC', 'Z') AS TIMESTAMPTZ)
+                     ELSE timezone($zone, {_LOCAL}) END"""
+    pattern = rf"{_DAY}({_CLOCK}( ?(Z|UTC|[+-]\d\d(:?\d\d)?))?)?"
+    return replace(_matching("instant", pattern, parse, _STRICTLY), zone=zone)
+
 
 SERIAL_DATE = _matching(  # a spreadsheet's day number, from 1927 to 2091, for a column that is known to hold dates
     "timestamp",
@@ -121,6 +137,22 @@ def dated(*formats: str) -> Spelling:
             "timestamp", reads, "CAST(TRY_STRPTIME(trim($cell), [$pattern]) AS TIMESTAMP)", pattern=[*formats]
         )
     return Spelling("date", reads, "CAST(TRY_STRPTIME(trim($cell), [$pattern]) AS DATE)", pattern=[*formats])
+
+
+@cache
+def in_format(form: str, zone: str) -> Spelling:
+    """Dates in the user's format. If that has an offset, a time without one is local time in the zone."""
+    bare = re.sub(" ?%[zZ]", "", form)
+    if bare == form:
+        return dated(form)
+    parse = """coalesce(TRY_STRPTIME(regexp_replace(trim($cell), 'Z$', '+00'), list_extract([$pattern], 1)),
+                        timezone($zone, TRY_STRPTIME(trim($cell), list_extract([$pattern], 2))))"""
+    return replace(dated(form, bare), type="instant", parse=parse, zone=zone)
+
+
+def day_part(form: str | None) -> str | None:
+    """As much of a format as says whether the day or the month comes first."""
+    return form and form.partition(" ")[0]
 
 
 DATED = [*map(dated, _DATES), *(dated(date + time, date) for date in _DATES for time in _TIMES)]

@@ -17,8 +17,12 @@ from sqlnb.files.file import File, option
 
 LONGEST_LINE = 2**23  # bytes in one record; DuckDB's buffers grow with it
 
-# The legacy encodings can't be told apart by a few accented letters, so any but the commonest must be named.
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+# Each legacy encoding here wins some Windows-1252 files that have few accents. A second Latin one, or Chinese or
+# Korean, would win too many, so those must be named.
+_ENCODINGS = [
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp932"),
+]
 
 
 def is_gzipped(path: Path) -> bool:

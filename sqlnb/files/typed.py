@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import sys
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -17,7 +17,7 @@ from sqlnb.files.columns import Column
 from sqlnb.files.file import File
 from sqlnb.files.spellings import EXACT, Spelling
 from sqlnb.names import distinct_names
-from sqlnb.source import ColumnType, Source
+from sqlnb.source import ColumnType, Reading, Source
 from sqlnb.syntax import Node, call, case, column, named, quoted, select, sql, total
 
 log = logging.getLogger("sqlnb")
@@ -71,15 +71,14 @@ def load(
     con: duckdb.DuckDBPyConnection,
     cells: Cells,
     file: File,
-    types: Mapping[str, ColumnType] | None,
+    reading: Reading,
     keep: Sequence[str] | None,
     into: Node,
 ) -> Source:
-    stored = _plan(cells, file, types, keep)
+    stored = _plan(cells, file, reading, keep)
     while True:
         marks = {mark for each in stored if (mark := each.column.decimal_mark())}
-        for each in stored:
-            each.column.decide(marks, cells.semicolons)
+        _decide([each.column for each in stored], marks, cells.delimiter)
         if _try_loading(con, cells, stored, into):
             break
     stored = [each for each in stored if cells.names[each.index] or _has_values(con, each, into)]
@@ -101,7 +100,20 @@ def load(
         local=True,
         # Such a column holds row numbers, or text that spilt over from its neighbour.
         left_out={each.column.name: "no name in the header" for each in stored if not cells.names[each.index]},
+        spellings={
+            each.column.name: spelt for each in stored if (spelt := each.column.to_remember(marks, cells.delimiter))
+        },
     )
+
+
+def _decide(columns: Sequence[Column], marks: set[str], delimiter: str) -> None:
+    """Once one column proves that the file isn't spelt as at training, the memory can't speak for the others."""
+    for each in columns:
+        each.decide(marks, delimiter)
+    if any(each.memory for each in columns) and (stale := {key for each in columns for key in each.respelt()}):
+        for each in columns:
+            each.memory = {key: value for key, value in each.memory.items() if key not in stale}
+            each.decide(marks, delimiter)
 
 
 def column_names(header: Sequence[str], known: Sequence[str]) -> list[str]:
@@ -111,9 +123,8 @@ def column_names(header: Sequence[str], known: Sequence[str]) -> list[str]:
     return [spelt.get(name_key(name), name) for name in names]
 
 
-def _plan(
-    cells: Cells, file: File, types: Mapping[str, ColumnType] | None, keep: Sequence[str] | None
-) -> list[_Stored]:
+def _plan(cells: Cells, file: File, reading: Reading, keep: Sequence[str] | None) -> list[_Stored]:
+    types = reading.types or None
     names = column_names(cells.names, list(types or ()))
     text = {name_key(name) for name in file.as_text}
     if unknown := text - {name_key(name) for name in names}:
@@ -128,18 +139,20 @@ def _plan(
         elif wanted is None and (types is not None or name_key(name) in text):
             wanted = "text"
         seen = Counter(filter(None, sample))
+        memory = {key: value for key, value in reading.spellings.get(name, {}).items() if getattr(file, key) is None}
+        found = Column(name, file, wanted, seen, reading.time_zone or "UTC", memory)
         # Text, and numbers that the user's options may change, need their parser.
-        as_text = name_key(name) in text or (name in (types or ()) and (file.missing or file.decimal == ","))
+        as_text = name_key(name) in text or (name in (types or ()) and (found.own_markers or file.decimal == ","))
         exact = None
         if name_key(name) in kept and seen and not as_text and wanted != "other":
-            exact = _exact(seen, (types or {}).get(name), cells.semicolons)
+            exact = _exact(seen, (types or {}).get(name), cells.delimiter == ";" or memory.get("decimal") == ",")
         as_typed = name_key(name) in kept or wanted == "other" or (types is not None and name not in types)
-        stored.append(_Stored(index, Column(name, file, wanted, seen), as_typed, exact))
+        stored.append(_Stored(index, found, as_typed, exact))
     return stored
 
 
-def _exact(seen: Counter[str], wanted: ColumnType | None, semicolons: bool) -> Spelling | None:
-    allowed = {"integer": ["integer"], "number": ["integer"] if semicolons else ["integer", "number"]}
+def _exact(seen: Counter[str], wanted: ColumnType | None, points_in_doubt: bool) -> Spelling | None:
+    allowed = {"integer": ["integer"], "number": ["integer"] if points_in_doubt else ["integer", "number"]}
     spelling = next((spelling for spelling in EXACT if all(map(spelling.reads, seen))), None)
     return spelling if spelling and (wanted is None or spelling.type in allowed.get(wanted, [wanted])) else None
 

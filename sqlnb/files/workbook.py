@@ -14,7 +14,7 @@ from sqlnb.errors import Error
 def write_workbook(rows: Iterable[Sequence[Any]], path: Path) -> None:
     import xlsxwriter
 
-    options = {"constant_memory": True, "tmpdir": path.parent, "remove_timezone": True}
+    options = {"constant_memory": True, "tmpdir": path.parent}
     with xlsxwriter.Workbook(path, options) as book:
         sheet = book.add_worksheet()
         day, moment = (book.add_format({"num_format": form}) for form in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"))
@@ -22,6 +22,8 @@ def write_workbook(rows: Iterable[Sequence[Any]], path: Path) -> None:
         def write(row: int, column: int, value: Any) -> int:
             if isinstance(value, bool):
                 return int(sheet.write_boolean(row, column, value))
+            if isinstance(value, datetime.datetime) and value.tzinfo:  # a workbook's times have no zone
+                return int(sheet.write_string(row, column, str(value.astimezone(datetime.UTC))))
             if isinstance(value, datetime.date) and value.year > 1900:
                 style = moment if isinstance(value, datetime.datetime) else day
                 return int(sheet.write_datetime(row, column, value, style))
