@@ -12,6 +12,7 @@ UTC = re.compile(r"(Etc/)?(UTC|UCT|GMT|Universal|Zulu|Greenwich)|Z", re.IGNORECA
 WHOLE_HOURS = re.compile(r"(?:UTC|GMT)?([+-]\d\d?):00")
 # PostgreSQL would read these as abbreviations, which have no summer time.
 SYNONYMS = {"CET": "Europe/Brussels", "MET": "Europe/Brussels", "EET": "Europe/Athens", "WET": "Europe/Lisbon"}
+SYNONYMS["EST"] = "Etc/GMT+5"  # which timezone_abbreviations can make Australian
 
 
 def iana_name(zone: str) -> str | None:

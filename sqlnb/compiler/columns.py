@@ -77,7 +77,8 @@ class Columns:
         if self.dialect.casts_lazily:
             usual, others = "text", _readable_as(wanted)
         elif usual in TEMPORAL:
-            others = ("timestamp", "instant")
+            # Read as an instant, a value without an offset would take the connection's zone.
+            others = ("text", *TEMPORAL) if usual == "instant" else ("timestamp", "instant")
         elif "code" not in self.reading.shapes.get(name, ()):
             misfits = ()  # a test of every row's type is worth its cost only where a cast would look right
         default = self._convert(name, value, usual, wanted)
@@ -142,7 +143,7 @@ class Columns:
         if kind == wanted or kind in TEMPORAL or (kind, wanted) == ("integer", "number"):
             return cast(value, to)
         if kind == "text":
-            return self._parse(name, sql("NULLIF(TRIM(CAST($x AS TEXT)), '')", x=value), wanted)
+            return self._parse(name, sql("NULLIF(TRIM($x), '')", x=self.dialect.exact_text(value)), wanted)
         number = cast(value, "DOUBLE")
         if wanted == "boolean":
             converted = sql("CASE $x WHEN 1 THEN TRUE WHEN 0 THEN FALSE END", x=number)
@@ -179,9 +180,9 @@ class Columns:
 
     def _checked(self, name: str, shown: Node, value: Node, bad: Node, wanted: str, to: str) -> Node:
         message = sql(
-            "$before || COALESCE(CAST($shown AS TEXT), 'NULL') || $after",
+            "$before || COALESCE($shown, 'NULL') || $after",
             before=f"Column {name!r} holds ",
-            shown=shown,
+            shown=self.dialect.exact_text(shown),
             after=f", which is not {wanted}.",
         )
         self.faults.append(case([(bad, message)]))
@@ -202,4 +203,6 @@ def as_text(value: Node, kind: ColumnType, dialect: Dialect) -> Node:
     """The one spelling that a value has in the model tables, on every engine."""
     if kind == "number":
         return dialect.number_text(value)
+    if kind == "date":
+        return dialect.date_text(value)
     return dialect.timestamp_text(value) if kind in ("timestamp", "instant") else dialect.exact_text(value)

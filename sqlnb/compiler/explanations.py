@@ -19,7 +19,7 @@ from sqlnb.compiler.terms import ALL_ROWS, AMOUNT, DOCUMENT, FEATURE, NUMBER, VA
 from sqlnb.compiler.trained import Trained
 from sqlnb.features import Binned, Categorical
 from sqlnb.source import Source
-from sqlnb.syntax import PREFIX, Node, all_of, case, column, descending, join, named, select, sql, step
+from sqlnb.syntax import PREFIX, Node, all_of, case, cast, column, descending, join, named, select, sql, step
 
 WINNER, RUNNER_UP, SECOND, SHOWN = (PREFIX + name for name in ("winner", "runner_up", "second", "shown"))
 KIND, CONTRIBUTION, REASON, RANK = (PREFIX + name for name in ("kind", "contribution", "reason", "rank"))
@@ -120,7 +120,9 @@ def _contributions(
         listed = steps.add(
             "words_once", step("explaining/merge_words", contributions=listed, passed=passed, wanted=wanted)
         )
-    shown = case([(sql("$kind IN ('number', 'amount')", kind=column(KIND)), step("explaining/short_number", x=amount))])
+    short = dialect.float_text(cast(amount, "FLOAT"), "FLOAT")
+    number = step("explaining/short_number", x=amount, short=short, full=dialect.float_text(amount))
+    shown = case([(sql("$kind IN ('number', 'amount')", kind=column(KIND)), number)])
     listed = steps.add("shown", dialect.fence(select([exp.Star(), named(shown, SHOWN)], listed)))
     # A column's second form is numbered in the tables, but reads better as the column.
     renamed = ((term.name, term.feature.name) for term in terms if term.name != term.feature.name)

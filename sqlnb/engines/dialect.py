@@ -41,6 +41,7 @@ class Dialect(ABC):
     analyzes: ClassVar[bool] = False  # a new table needs ANALYZE before it is joined
     preamble: ClassVar[tuple[str, ...]] = ()  # statements to start a transaction with
     dbt_upsert: ClassVar[str] = "merge"  # dbt's incremental strategy for replacing rows by key
+    dbt_before_upsert: ClassVar[tuple[str, ...]] = ()  # hooks that such a model needs
 
     def render(self, query: Node, pretty: bool = False) -> str:
         return str(query.sql(self.name, pretty=pretty, comments=pretty))
@@ -74,10 +75,18 @@ class Dialect(ABC):
         return sql(
             """CASE WHEN ABS($x) < 1e15 AND $x = FLOOR($x) THEN CAST(CAST($x AS BIGINT) AS TEXT)
                     WHEN ABS($x) >= 1e-12 AND ABS($x) < 1e18
-                    THEN RTRIM(RTRIM(CAST(CAST(CAST($x AS TEXT) AS DECIMAL(38, 18)) AS TEXT), '0'), '.')
-                    ELSE CAST($x AS TEXT) END""",
+                    THEN RTRIM(RTRIM(CAST(CAST($text AS DECIMAL(38, 18)) AS TEXT), '0'), '.')
+                    ELSE $text END""",
             x=number,
+            text=self.float_text(number),
         )
+
+    def float_text(self, number: Node, kind: str = "DOUBLE") -> Node:
+        """A DOUBLE or FLOAT in the fewest digits that tell it from all others. A DOUBLE may have an exponent."""
+        return cast(number, "TEXT")
+
+    def date_text(self, day: Node) -> Node:
+        return self.exact_text(day)
 
     def timestamp_text(self, moment: Node) -> Node:
         return cast(moment, "TEXT")

@@ -14,11 +14,12 @@ from sqlnb.engines.dialect import UNSPACED, Dialect
 from sqlnb.engines.engine import Engine, Query, Row, verbatim
 from sqlnb.engines.unicode import marks_and_numerals
 from sqlnb.errors import Error
-from sqlnb.names import MAX_BYTES, Name
+from sqlnb.names import MAX_BYTES, Name, parse_name
 from sqlnb.source import ColumnType, column_type
 from sqlnb.syntax import (
     PREFIX,
     Node,
+    all_of,
     call,
     case,
     cast,
@@ -35,11 +36,15 @@ from sqlnb.syntax import (
 from sqlnb.zones import iana_name
 
 TYPES = {
-    **dict.fromkeys(("text", "varchar", "bpchar", "name", "uuid", "citext", "enum"), "TEXT"),
+    **dict.fromkeys(("text", "varchar", "bpchar", "name", "uuid"), "TEXT"),
     **{"timestamp": "TIMESTAMP", "timestamptz": "TIMESTAMPTZ"},
     **{"int2": "SMALLINT", "int4": "INTEGER", "int8": "BIGINT", "float4": "FLOAT", "float8": "DOUBLE"},
     **{"bool": "BOOLEAN", "date": "DATE", "numeric": "DECIMAL"},
 }
+ADDED_TYPES = {"citext": "TEXT", "enum": "TEXT"}  # not built in, so SQL can't name them
+FLOAT_DIGITS = {"FLOAT": range(6, 10), "DOUBLE": range(15, 18)}  # the last is enough for every value
+# A fixed offset, as POSIX writes it: the hours count westward, even in a bare +05:00.
+POSIX_ZONE = re.compile(r"(?:<.*>|[A-Za-z]*)([+-]?\d\d?)(?::00)*")
 # What CAST accepts, since PostgreSQL has no TRY_CAST.
 CASTABLE = {
     "BIGINT": r"^[-+]?(\d{1,18}|[1-8]\d{18})$",
@@ -50,8 +55,9 @@ SETTINGS = {
     "jit": "off",  # compiling our long sums costs far more than it saves
     "parallel_tuple_cost": "0.01",  # a scored row is dear to make and cheap to pass on
     "cursor_tuple_fraction": "1",  # a stream is read to its end
-    "standard_conforming_strings": "on",  # these three fix how values are written as text
+    "standard_conforming_strings": "on",  # these four fix how values are written as text
     "datestyle": "ISO",
+    "intervalstyle": "postgres",
     "extra_float_digits": "1",
 }
 # With the default of 4 MB, counting a vocabulary spills to disk.
@@ -81,6 +87,12 @@ class PostgresDialect(Dialect):
     ddl_rolls_back = analyzes = True
     preamble = tuple(f"SET LOCAL {name} = '{value}'" for name, value in SETTINGS.items())
     dbt_upsert = "delete+insert"
+    dbt_before_upsert = ("ALTER TABLE IF EXISTS {{ this }} REPLICA IDENTITY FULL",)  # or a publication forbids DELETE
+
+    def render(self, query: Node, pretty: bool = False) -> str:
+        # Pretty SQL goes to a file, which a client may read in any encoding.
+        escaped = query.transform(_escaped, ascii_only=pretty)
+        return str(escaped.sql(self.name, pretty=pretty, comments=pretty, copy=False))
 
     def fold(self, name: str) -> str:
         return "".join(letter.lower() if letter.isascii() else letter for letter in name)
@@ -88,9 +100,39 @@ class PostgresDialect(Dialect):
     def try_cast(self, text: Node, to: str) -> Node:
         return case([(pg(":text ~* :pattern", text=text, pattern=CASTABLE[to]), cast(text, to))])
 
+    def exact_text(self, value: Node) -> Node:
+        # The database's own collation is always deterministic, and unlike "C" it conflicts with no other.
+        return pg('CAST(:value AS TEXT) COLLATE "default"', value=value)
+
+    def float_text(self, number: Node, kind: str = "DOUBLE") -> Node:
+        """A cast drops digits if extra_float_digits is under 1, and TO_CHAR then has to find them."""
+
+        def suffices(text: Node) -> Node:
+            # The cast never chooses digits that lie just halfway between two floats.
+            nudged = (pg("CAST(:text AS NUMERIC) * (1 + :side * 1e-40)", text=text, side=side) for side in (-1, 1))
+            return all_of(pg(":read = :x", read=cast(near, kind), x=number) for near in nudged)
+
+        *fewer, most = (call("to_char", number, f"9.{'9' * (digits - 1)}EEEE") for digits in FLOAT_DIGITS[kind])
+        found = call("regexp_replace", case(((suffices(t), t) for t in fewer), most), " |[.]?0*(?=e)", "", "g")
+        casts = pg("CAST(CURRENT_SETTING('extra_float_digits') AS INT) > 0 OR ABS(:x) >= 'Infinity'", x=number)
+        branches = [(casts, cast(number, "TEXT"))]
+        if kind == "FLOAT":
+            plain = pg("CAST(CAST(:found AS NUMERIC) AS TEXT)", found=found)
+            branches.append((pg("ABS(:x) >= 1e-4 AND ABS(:x) < 1e6", x=number), plain))
+        return case(branches, found)
+
+    def timestamp_text(self, moment: Node) -> Node:
+        # JSON has ISO dates under any DateStyle, but a cast is quicker.
+        iso = call("translate", cast(call("to_json", moment), "TEXT"), 'T"', " ")
+        return case([(pg("CURRENT_SETTING('DateStyle') LIKE 'ISO%'"), cast(moment, "TEXT"))], iso)
+
+    def date_text(self, day: Node) -> Node:
+        return self.timestamp_text(day)
+
     def has_type(self, value: Node, kinds: Iterable[ColumnType]) -> Node:
         names = [name for name, sql_type in TYPES.items() if column_type(sql_type) in kinds]
-        return pg(":found = ANY(:types)", found=call("pg_typeof", value), types=_regtypes(names))
+        found = call("pg_typeof", call("COALESCE", value, None))  # which turns a domain into its base type
+        return pg(":found = ANY(:types)", found=found, types=_regtypes(names))
 
     def fail(self, message: Node, to: str) -> Node:
         # Plain SQL can't raise, but a failed cast quotes its text. RANDOM() keeps the planner from trying it early.
@@ -162,6 +204,16 @@ class PostgresDialect(Dialect):
         return exp.Select(**query.args, offset=exp.Offset(expression=literal("0")))
 
 
+def _escaped(node: Node, ascii_only: bool) -> Node:
+    """A string as E'...' if its meaning would depend on standard_conforming_strings, or on client_encoding."""
+    if not isinstance(node, exp.Literal):
+        return node
+    text = node.name.replace("\\", "\\\\")
+    if ascii_only:
+        text = "".join(c if c.isascii() else rf"\u{ord(c):04X}" if c <= "\uffff" else rf"\U{ord(c):08X}" for c in text)
+    return node if text == node.name else exp.Var(this="E" + literal(text).sql("postgres"))
+
+
 def _regtypes(names: Sequence[str]) -> Node:
     return exp.Cast(this=literal("{" + ",".join(names) + "}"), to=exp.Var(this="REGTYPE[]"))
 
@@ -182,7 +234,7 @@ class PostgresEngine(Engine):
 
     @contextmanager
     def _cursor(self, name: str = "") -> Iterator[Any]:
-        """A plain cursor, whatever factories the user set."""
+        """A plain cursor, whatever factories the user set. Execute with prepare=False, for the sake of poolers."""
         import psycopg
 
         plain = psycopg.rows.tuple_row
@@ -209,11 +261,14 @@ class PostgresEngine(Engine):
         with self.running(empty) as text, self._cursor() as cursor:
             columns = cursor.execute(text, prepare=False).description
             names = "SELECT oid, CASE typtype WHEN 'e' THEN 'enum' ELSE typname END FROM pg_type WHERE oid = ANY(%s)"
-            types = dict(cursor.execute(names, [list({c.type_code for c in columns})]).fetchall())
+            types = dict(cursor.execute(names, [list({c.type_code for c in columns})], prepare=False).fetchall())
         return [(c.name, _type_name(types[c.type_code], c.precision, c.scale)) for c in columns]
 
     def explain_failure(self, error: Exception) -> str:
         message = super().explain_failure(error)
+        if (result := getattr(error, "pgresult", None)) and (sent := result.error_field(ord("M"))):
+            # It was sent as UTF-8, but psycopg reads it in the encoding that the failure brought back.
+            message = sent.decode(errors="replace").split("\n")[0]
         if getattr(self.con, "broken", False):
             return f"The connection to PostgreSQL was lost, so unfinished work is undone ({message})."
         if ours := re.search(r': "((?:Column|These model tables) .*?)"?$', message):
@@ -224,7 +279,8 @@ class PostgresEngine(Engine):
         return message
 
     def time_zone(self) -> str | None:
-        return iana_name(self.rows("SHOW TimeZone")[0][0])
+        ((zone,),) = self.rows("SHOW TimeZone")
+        return iana_name(f"{-int(west[1]):+d}:00" if (west := POSIX_ZONE.fullmatch(zone)) else zone)
 
     def in_transaction(self) -> bool:
         return not self._depth and self.con.info.transaction_status.name in ("INTRANS", "INERROR")
@@ -241,7 +297,7 @@ class PostgresEngine(Engine):
         try:
             # Inside the user's transaction this is a savepoint, so a failure costs them nothing.
             with self.con.transaction():
-                before = self._set({**SETTINGS, "work_mem": pg(WORK_MEM)})
+                before = self._set({**SETTINGS, "client_encoding": "UTF8", "work_mem": pg(WORK_MEM)})
                 yield
                 if inside:
                     self._set(before)
@@ -301,11 +357,16 @@ class PostgresEngine(Engine):
         old, new = self.describe(select([exp.Star()], name.node)), self.describe(query)
         fits, needed = new[: len(old)] == old, self._is_needed(name)
         if kind == "VIEW" and (fits or needed):
-            # Columns can only be added, and only at the end.
-            lost = {c: cast(None, old_type) for c, old_type in old if c not in dict(new)}
-            columns = (named(lost.get(c) or column(quoted(c)), quoted(c)) for c in dict(old + new))
-            kept = query if fits else select(columns, verbatim(self.text(query)))
-            return super().create(kind, name, kept, replace=True)
+            # Columns can only be added, and only at the end. Each keeps its collation.
+            rows = verbatim(self.text(query))
+            had, has = self._collations(name.node, old), self._collations(rows, new)
+            if fits and had.items() <= has.items():
+                return super().create(kind, name, query, replace=True)
+            if needed:
+                values = {c: cast(None, old_type) for c, old_type in old} | {c: column(quoted(c)) for c, _ in new}
+                values |= {c: exp.Collate(this=values[c], expression=had[c].node) for c in had if had[c] != has.get(c)}
+                kept = select((named(value, quoted(c)) for c, value in values.items()), rows)
+                return super().create(kind, name, kept, replace=True)
         draft = name.sibling(PREFIX + secrets.token_hex(6))  # the query may read what it replaces
         super().create(kind, draft, query)
         if needed and new == old:
@@ -315,6 +376,13 @@ class PostgresEngine(Engine):
             self.rows(self.command("GRANT", privilege, "ON", draft.node, "TO", quoted(role) if role else "PUBLIC"))
         self.drop(kind, name)
         self.rows(self.command("ALTER", kind, draft.node, "RENAME TO", quoted(name.last)))
+
+    def _collations(self, relation: Node, columns: Sequence[tuple[str, str]]) -> dict[str, Name]:
+        """Of the text columns, without reading a row."""
+        names = [c for c, kind in columns if kind == "TEXT"]
+        found = (call("pg_collation_for", call("MIN", cast(column(quoted(c)), "TEXT"))) for c in names)
+        row = self.rows(select(found, relation, where=literal(False)))[0] if names else ()
+        return {c: parse_name(collation, str) for c, collation in zip(names, row, strict=True)}
 
     def _is_needed(self, name: Name, column: str | None = None) -> bool:
         """Whether a view reads it, or the given column of it."""
@@ -347,6 +415,7 @@ class PostgresEngine(Engine):
             if old is None or self.kind(name) is None:
                 self.create("TABLE", name, query)
             else:
+                self._make_exact(name, query)
                 surplus += [(name, gone) for gone in self._refill(name, query)]
             self._analyze(name.node)
         super().publish({}, views, old, new)
@@ -354,11 +423,20 @@ class PostgresEngine(Engine):
             if not self._is_needed(name, gone):
                 self.rows(self.command("ALTER TABLE", name.node, "DROP COLUMN", quoted(gone)))
 
+    def _make_exact(self, name: Name, query: Node) -> None:
+        """An old model may have its source's case-insensitive collation, under which a refit's values would clash."""
+        for (inexact,) in self.rows(step("engines/postgres_inexact", "postgres", name=self.text(name.node))):
+            (wanted,) = self._collations(query, [(inexact, "TEXT")]).values()
+            if wanted.last == "default":  # an update's counts have the old collation
+                self.rows(self.command("ALTER TABLE", name.node, "ALTER COLUMN", quoted(inexact), "TYPE TEXT"))
+
     def _refill(self, name: Name, query: Node) -> list[str]:
         """Returns the columns that are no longer used: those of classes that the model has lost."""
         had, has = (dict(self.describe(q)) for q in (select([exp.Star()], name.node), query))
         for new in (c for c in has if c not in had):
             self.rows(self.command("ALTER TABLE", name.node, "ADD COLUMN", quoted(new), "DOUBLE PRECISION"))
+        if self.rows(step("engines/postgres_unidentified", "postgres", name=self.text(name.node))):
+            self.rows(self.command("ALTER TABLE", name.node, "REPLICA IDENTITY FULL"))
         self.rows(exp.Delete(this=name.node))
         self.rows(exp.Insert(this=exp.Schema(this=name.node, expressions=list(map(quoted, has))), expression=query))
         return [c for c in had if c not in has]
@@ -370,7 +448,7 @@ class PostgresEngine(Engine):
 def _type_name(name: str, precision: int | None, scale: int | None) -> str:
     if name == "numeric" and precision and precision <= 38:
         return f"DECIMAL({precision},{scale or 0})"
-    return TYPES.get(name, name)
+    return (TYPES | ADDED_TYPES).get(name, name)
 
 
 DIALECT = PostgresEngine.dialect

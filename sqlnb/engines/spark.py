@@ -38,6 +38,7 @@ from sqlnb.zones import iana_name
 METHOD_LIMIT = "spark.sql.codegen.hugeMethodLimit"
 TYPES = {"string": "TEXT", "void": "TEXT", "int": "INTEGER", "timestamp_ntz": "TIMESTAMP", "timestamp": "TIMESTAMPTZ"}
 TYPE_PATTERNS: dict[ColumnType, str] = {
+    "text": "string.*",
     "integer": "(tiny|small|big)?int",
     "number": "double|float|decimal.*",
     "boolean": "boolean",

@@ -137,11 +137,13 @@ class Models:
 
     def _text(self, part: str, query: Node) -> str:
         config: dict[str, Any] = {"materialized": "table"}
+        hooks = list(self.dialect.preamble)
         if part == "settled_counts":
+            hooks += self.dialect.dbt_before_upsert
             upsert = self.dialect.dbt_upsert
             config = {"materialized": "incremental", "incremental_strategy": upsert, "unique_key": "cell"}
-        if self.dialect.preamble:
-            config["pre_hook"] = list(self.dialect.preamble)
+        if hooks:
+            config["pre_hook"] = hooks
         if self.dialect.analyzes:
             config["post_hook"] = "ANALYZE {{ this }}"
         settings = ", ".join(f"{name}={value!r}" for name, value in config.items())

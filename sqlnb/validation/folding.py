@@ -66,7 +66,7 @@ def split(
     if group and distinct <= FEW:
         draw = sql("DENSE_RANK() OVER (ORDER BY $hash) - 1", hash=draw)
     elif not group and not differ:
-        draw = sql("ROW_NUMBER() OVER (ORDER BY $label, $hash) - 1", label=columns.raw(target), hash=draw)
+        draw = sql("ROW_NUMBER() OVER (ORDER BY $label, $hash) - 1", label=columns.value(target), hash=draw)
     elif stride <= 1 and engine.dialect.vectorized and len(hashed) <= CHEAP_TO_HASH:
         return Folded(kept, sql("$draw % $folds", draw=draw, folds=folds), rows, units, False)
 
