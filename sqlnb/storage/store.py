@@ -7,7 +7,7 @@ import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -141,11 +141,11 @@ class TemporaryStore(Store):
         if (earlier := self._live()) is not None:
             scratch.adopt(*earlier.tables)
 
-        def switch() -> None:
-            self._committed = not scratch.inside_transaction
-            self._revisions = [revision] if self._committed else [*self._revisions, revision]
+        scratch.on_commit.append(partial(self._switch, revision, committed=not scratch.inside_transaction))
 
-        scratch.on_commit.append(switch)
+    def _switch(self, revision: Revision, committed: bool) -> None:
+        self._committed = committed
+        self._revisions = [revision] if committed else [*self._revisions, revision]
 
     def save_view(self, name: Name, request: Request, source: Source | None, replace: bool) -> None:
         raise Error("A view would outlive this temporary model. Fit it with name=, or use to_table().")
