@@ -9,7 +9,7 @@ from sqlnb.errors import Error
 from sqlnb.scratch import Scratch
 from sqlnb.spec import Spec
 from sqlnb.storage.store import Revision
-from sqlnb.syntax import Node, column, select
+from sqlnb.syntax import Node, column, named, select
 
 COUNT_TYPES = ("TEXT", "TEXT", "TEXT", "DOUBLE", "BIGINT", "DOUBLE", "DOUBLE")
 FAULTS = {
@@ -30,7 +30,8 @@ def subtracted(model: Revision, counts: Node, scratch: Scratch) -> Node:
 
 def counts_on(engine: Engine, model: Revision, scratch: Scratch) -> Node:
     """A copy of a model's counts on an engine, which may be another one. Counts are aggregates, so they may travel."""
-    query = select(map(column, COUNT_COLUMNS), model.tables.counts)
+    texts = (named(model.engine.dialect.plain_text(column(name)), name) for name in COUNT_COLUMNS[:3])
+    query = select([*texts, *map(column, COUNT_COLUMNS[3:])], model.tables.counts)
     if engine.con is model.engine.con:
         return scratch.table("counts", query)
     return scratch.load("counts", dict(zip(COUNT_COLUMNS, COUNT_TYPES, strict=True)), model.engine.rows(query))

@@ -1,7 +1,7 @@
 -- The bernoulli event's evidence from the tokens that a document lacks, in the shape of tune_text_cells.sql.
 -- Each document's extra token brings that of the whole vocabulary, and its other tokens take their own back.
 WITH sqlnb_lacking AS (
-  SELECT c.value, c.class AS y, CASE WHEN c.value LIKE '% %' THEN 1 ELSE 0 END AS phrase,
+  SELECT c.value, CAST(c.class AS INT) AS y, CASE WHEN c.value LIKE '% %' THEN 1 ELSE 0 END AS phrase,
     LN((GREATEST(d.n - c.n, 0) + $alpha) / (d.n + $alpha)) AS absent
   FROM $counts AS c
   JOIN $counts AS d ON d.class = c.class AND d.value = $document

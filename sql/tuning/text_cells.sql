@@ -1,7 +1,7 @@
 -- For each token of each document, its count in each class that has it, as if training had never seen the document.
 -- Only the document's own class changes, so a token's entropy is mended rather than summed again.
 WITH sqlnb_needed AS (
-  SELECT value, class AS y, n, scale FROM $counts WHERE value IN (SELECT value FROM $uses)
+  SELECT value, CAST(class AS INT) AS y, n, scale FROM $counts WHERE value IN (SELECT value FROM $uses)
 ),
 sqlnb_spread AS (
   SELECT value, SUM(n) AS n, SUM(n * LN(n)) AS n_ln_n FROM sqlnb_needed GROUP BY value

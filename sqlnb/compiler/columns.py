@@ -65,8 +65,10 @@ class Columns:
         return self._refused(name, value, f"its type, {found},", wanted)
 
     def steady(self, name: str) -> Node:
-        """The column as it is, unless the connection's time zone would show in it."""
+        """The column as it is, unless the connection's time zone or a collation would show in it."""
         kind = (self.source.types or self.types)[name]
+        if kind == "text":
+            return self.dialect.exact_text(self.raw(name))
         return self.value(name, "timestamp") if kind == "instant" else self.raw(name)
 
     def _of_unknown_type(self, name: str, wanted: ColumnType) -> Node:

@@ -79,11 +79,14 @@ class Counter:
         measured = [term for term in terms if not isinstance(term, Level)]
         for at, chunk in enumerate(_chunks(measured, self.dialect.max_columns // 6) or [[]]):
             cells.append(self._measures(chunk, with_totals=at == 0))
+        label = self.target.label(column(CLASS))
+        stored = {"feature": column("feature"), "value": column("value"), "class": label}
         return self.steps.finish(
             step(
                 "counting/counts",
                 part=list(map(column, self.groups[:-1])),
-                label=self.target.label(column(CLASS)),
+                label=label,
+                **{name: self.dialect.plain_text(text) for name, text in stored.items()},
                 cells=self.steps.add("cells", union_all(cells)),
                 target=self.spec.target,
             )

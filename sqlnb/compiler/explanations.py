@@ -62,6 +62,7 @@ def explanations(model: Trained, source: Source, *, ordered: bool = False, keep:
     rows.then("counted", hidden, "The training counts behind each contribution", joins=joins)
     final = dict(zip(outputs, map(column, hidden), strict=True))
     strongest = [descending(sql("ABS($x)", x=final["contribution"])), final["feature"], final["value"]]
+    final |= {name: dialect.plain_text(final[name]) for name in ("feature", "value", "reason")}
     return rows.finish(final, order=[column(ROW_ID), *strongest] if ordered else ())
 
 
@@ -80,7 +81,7 @@ def add_reasons(scored: Scored, choice: Node, count: int) -> dict[str, Node]:
     holes = {"rank": column(RANK), "contribution": column(CONTRIBUTION), "reason": column(REASON)}
     reasons = {f"{REASON}_{n}": sql(nth, n=n, **holes) for n in range(1, count + 1)}
     scored.rows.gather("reasons", ranked, reasons, reads, "The strongest evidence for each prediction", passing)
-    return {name.removeprefix(PREFIX): column(name) for name in reasons}
+    return {name.removeprefix(PREFIX): scored.model.dialect.plain_text(column(name)) for name in reasons}
 
 
 def _add_rivals(scored: Scored, choice: Node, passing: Sequence[str]) -> None:

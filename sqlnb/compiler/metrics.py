@@ -9,7 +9,6 @@ from sqlnb.compiler.judgements import Judgements, judgements
 from sqlnb.compiler.scores import class_value
 from sqlnb.compiler.trained import Trained
 from sqlnb.source import Source
-from sqlnb.spec import Spec
 from sqlnb.syntax import Each, Node, Steps, case, cast, column, literal, named, select, sql, step, union_all
 
 EPSILON = 2.220446049250313e-16
@@ -36,7 +35,7 @@ def metrics(
         return steps.finish(step("judging/metrics", classes=classes, described=described, usable=judge.usable()))
     listing = """SELECT $class AS class, class_precision AS "precision", class_recall AS recall, f1_score, roc_auc,
         n_rows FROM $classes WHERE $usable ORDER BY class_no, unseen"""
-    return steps.finish(sql(listing, classes=classes, usable=judge.usable(), **{"class": _class(model.spec)}))
+    return steps.finish(sql(listing, classes=classes, usable=judge.usable(), **{"class": _class(model)}))
 
 
 def confusion_matrix(
@@ -45,7 +44,7 @@ def confusion_matrix(
     judge = Judge(model, source, threshold)
     cell = "SUM(CASE WHEN predicted = $at THEN n ELSE 0 END)"
     holes = {
-        "class": _class(model.spec),
+        "class": _class(model),
         "count": Each(cast(sql(cell, at=at), "DOUBLE" if judge.weighted else "BIGINT") for at in judge.classes),
         "name": Each(model.dialect.user_columns(f"predicted_{label}" for label in model.spec.labels)),
     }
@@ -138,7 +137,8 @@ class Judge:
         return sql("(SELECT usable FROM $check)", check=check)
 
 
-def _class(spec: Spec) -> Node:
+def _class(model: Trained) -> Node:
     """The class of `class_no` or `unseen`, in the target's own type."""
-    unseen = cast(column("unseen"), spec.target_type)
+    spec = model.spec
+    unseen = cast(model.dialect.plain_text(column("unseen")), spec.target_type)
     return sql("COALESCE($known, $unseen)", known=class_value(spec, column("class_no")), unseen=unseen)

@@ -70,6 +70,10 @@ class Dialect(ABC):
         """The value as text that equals only itself, whatever its column's collation."""
         return cast(value, "TEXT")
 
+    def plain_text(self, text: Node) -> Node:
+        """Text on its way out of a query, without the collation of `exact_text`, which a table would keep or refuse."""
+        return text
+
     def number_text(self, number: Node) -> Node:
         """A DOUBLE as the same text on every engine: 1 and 0.00001, never 1.0 or 1e-05."""
         return sql(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -13,16 +14,23 @@ import duckdb
 from sqlglot import exp
 
 from sqlnb.engines.dialect import UNSPACED, Dialect
+from sqlnb.engines.duckdb_settings import Explicit, exactly
 from sqlnb.engines.engine import Engine, Query, Row, create
 from sqlnb.errors import Error
-from sqlnb.files import File, is_file, open_file, write_file
+from sqlnb.files import File, in_transaction, is_file, open_file, write_file
 from sqlnb.interrupts import interruptible
-from sqlnb.names import Name
+from sqlnb.names import Name, parse_name
 from sqlnb.source import ColumnType, Reading, Source
-from sqlnb.syntax import PREFIX, Node, call, case, cast, identifier, sql, table
+from sqlnb.syntax import PREFIX, Node, call, case, cast, identifier, literal, select, sql, table
 from sqlnb.zones import iana_name
 
 MAX_VALUES = 500  # rows; a longer VALUES list takes longer to parse than most queries to run
+# 1, or a refusal: with this setting DuckDB 1.4 indexes a list as if it were text. The planner folds the test.
+ONE = sql(
+    "CASE WHEN $first = 'ab' THEN 1 ELSE CAST(ERROR('This DuckDB needs SET old_implicit_casting = false.') AS INT) END",
+    first=call("list_extract", sql("['ab']"), 1),
+)
+MACRO_CATALOGS = {"duckdb", "motherduck"} | (set() if duckdb.__version__.startswith("1.4.") else {"ducklake"})
 TYPE_PATTERNS: dict[ColumnType, str] = {
     "integer": "U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)",
     "number": r"DOUBLE|FLOAT|DECIMAL\(.*\)",
@@ -46,10 +54,22 @@ class DuckDBDialect(Dialect):
 
     def render(self, query: Node, pretty: bool = False) -> str:
         # Copying the tree first would double the cost of small jobs, and DuckDB's generator changes none of ours.
-        return str(query.sql(self.name, pretty=pretty, comments=pretty, copy=False))
+        return str(Explicit(query).query().sql(self.name, pretty=pretty, comments=pretty, copy=False))
 
     def exact_text(self, value: Node) -> Node:
-        return sql("CAST($x AS TEXT) COLLATE C", x=value)
+        return exactly(cast(value, "TEXT"))
+
+    def plain_text(self, text: Node) -> Node:
+        # A cast would keep the collation.
+        return call("decode", call("encode", text))
+
+    def local_time(self, instant: Node, zone: str) -> Node:
+        # ICU gives the date in the connection's calendar, or fails on one such as a 13th month.
+        local = super().local_time(instant, zone)
+        if zone == "UTC":  # which needs no calendar; only infinity has no epoch
+            return call("coalesce", call("make_timestamp", call("epoch_us", instant)), local)
+        refusal = literal(f"DuckDB can give the time in {zone} only after SET Calendar = 'gregorian'.")
+        return case([(sql("current_setting('Calendar') = 'gregorian'"), local)], self.fail(refusal, "TIMESTAMP"))
 
     def same(self, left: Node, right: Node, blank: Any) -> Node:
         return exp.NullSafeEQ(this=left, expression=right)
@@ -97,7 +117,7 @@ class DuckDBDialect(Dialect):
 
     def words(self, text: Node) -> Node:
         word = exp.Var(this="sqlnb_word")
-        kept = exp.Lambda(this=sql("$word <> ''", word=word), expressions=[word], colon=True)
+        kept = exp.Lambda(this=sql("$bytes > 0", bytes=call("strlen", word)), expressions=[word], colon=True)
         return call("list_filter", self.rough_words(text), kept)
 
     def rough_words(self, text: Node) -> Node:
@@ -111,7 +131,7 @@ class DuckDBDialect(Dialect):
     def grams(self, words: Node, length: int) -> Node:
         at = exp.Var(this="sqlnb_at")
         parts = [call("list_extract", words, sql("$at + $n", at=at, n=n)) for n in range(length)]
-        starts = call("range", 1, sql("$size + 2 - $length", size=self.size(words), length=length))
+        starts = call("range", ONE, sql("$size + 2 - $length", size=self.size(words), length=length))
         joined = exp.Lambda(this=call("concat_ws", " ", *parts), expressions=[at], colon=True)
         return call("list_transform", starts, joined)
 
@@ -121,7 +141,6 @@ class DuckDBDialect(Dialect):
 
 class DuckDBEngine(Engine):
     dialect = DuckDBDialect()
-    has_macros = True
     _depth = 0  # of our own transaction blocks
 
     @contextmanager
@@ -175,8 +194,8 @@ class DuckDBEngine(Engine):
         return iana_name(self.rows("SELECT current_setting('TimeZone')")[0][0])
 
     def in_transaction(self) -> bool:
-        # A failed BEGIN would abort the user's transaction. Outside one, each statement has its own number.
-        return not self._depth and self.rows("SELECT txid_current()") == self.rows("SELECT txid_current()")
+        with self.running(""):
+            return not self._depth and in_transaction(self.con)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -197,7 +216,7 @@ class DuckDBEngine(Engine):
 
     @contextmanager
     def open(self, source: Any, reading: Reading | None = None, keep: Sequence[str] | None = ()) -> Iterator[Source]:
-        self.rows("SELECT 1")  # ends any result that the user left half fetched, which would block a relation
+        self.rows(select([ONE]))  # also ends any result that the user left half fetched, which would block a relation
         if isinstance(source, File) or (not isinstance(source, Name) and is_file(source)):
             with open_file(self.con, source if isinstance(source, File) else File(source), reading, keep) as file:
                 stored = self.inspect(file.relation)
@@ -227,8 +246,12 @@ class DuckDBEngine(Engine):
         """DuckDB's own tables have one, unless a column hides it."""
         if not source.rescannable or "rowid" in map(str.lower, source.types or ()):
             return False
-        own = "SELECT 1 FROM duckdb_databases() WHERE database_name = $name AND type = 'duckdb'"
-        return bool(self.rows(sql(own, name=source.relation.catalog)))
+        return self._catalog_type(source.relation.catalog) == "duckdb"
+
+    def _catalog_type(self, catalog: str) -> str | None:
+        """Such as "duckdb", "ducklake" or "sqlite"."""
+        found = sql("SELECT MIN(type) FROM duckdb_databases() WHERE LOWER(database_name) = LOWER($name)", name=catalog)
+        return self.rows(found)[0][0]  # type: ignore[no-any-return]
 
     def qualify(self, name: Name) -> Name:
         if len(name.parts) == 3:
@@ -252,8 +275,17 @@ class DuckDBEngine(Engine):
         for candidate in [*candidates, self.qualify(name)]:
             if _folded(candidate) in found:
                 return candidate
-        # The search path may reach further; if it doesn't, DuckDB's own message says where the table is.
-        return name if found and len(name.parts) < 3 else None
+        if not found or len(name.parts) == 3:
+            return None
+        further = (Name((*schema, name.last)) for schema in self._search_path() if name.parts[:-1] in ((), schema[1:]))
+        # If the path doesn't reach it, DuckDB's own message says where the table is.
+        return next((candidate for candidate in further if _folded(candidate) in found), name)
+
+    def _search_path(self) -> list[tuple[str, ...]]:
+        """The catalogs and schemas, in DuckDB's order."""
+        path, catalog = self.rows("SELECT current_setting('search_path'), current_database()")[0]
+        entries = re.findall(r'(?:"[^"]*"|[^,"])+', path)
+        return [(catalog, *parse_name(entry).parts)[-2:] for entry in [*entries, "main"]]
 
     def kind(self, name: Name) -> str | None:
         return self._entries(name.last).get(_folded(name))
@@ -270,7 +302,8 @@ class DuckDBEngine(Engine):
             "SELECT database_name, schema_name, view_name, sql FROM duckdb_views() WHERE LOWER(view_name) = LOWER($v)",
             v=name.last,
         )
-        return "".join(row[3] for row in self.rows(views) if _folded(Name(row[:3])) == _folded(name))
+        # `preserve_identifier_case` may have changed the case of our names in it.
+        return "".join(row[3] for row in self.rows(views) if _folded(Name(row[:3])) == _folded(name)).lower()
 
     def tables_with(self, column: str) -> list[Name]:
         here = self.qualify(Name(("",))).parts
@@ -288,6 +321,18 @@ class DuckDBEngine(Engine):
 
     def load_temporary(self, name: str, types: Mapping[str, str], rows: Sequence[Row]) -> None:
         self.create_temporary(name, _from_json(list(types), list(types.values()), rows))
+
+    def create(self, kind: str, name: Name, query: Query, replace: bool = False) -> None:
+        if kind == "VIEW" and self._catalog_type(name.parts[0]) == "sqlite":
+            raise Error(
+                "SQLite runs its own views, and can't run this one. Use to_table(), or keep the model and the view in"
+                " a DuckDB database."
+            )
+        super().create(kind, name, query, replace)
+
+    def holds_macros(self, model: Name) -> bool:
+        # Trying to create one would abort the transaction.
+        return self._catalog_type(model.parts[0]) in MACRO_CATALOGS
 
     def has_macro(self, name: Name) -> bool:
         # duckdb_functions() takes tens of milliseconds, and looking the name up in a query can abort a transaction.

@@ -26,7 +26,6 @@ ARROW_TYPES = {"TEXT": "string", "DOUBLE": "float64", "BIGINT": "int64", "INTEGE
 class Engine(ABC):
     dialect: ClassVar[Dialect]
     isolates: ClassVar[bool] = True  # a query sees the revision of a model that its transaction first saw
-    has_macros: ClassVar[bool] = False
     has_frames: ClassVar[bool] = False  # a query can be handed back as a lazy Spark DataFrame
 
     def __init__(self, con: Any) -> None:
@@ -211,6 +210,10 @@ class Engine(ABC):
     def unpublish(self, tables: Sequence[Name], revision: str | None) -> None:
         for name in tables:
             self.drop("TABLE", name)
+
+    def holds_macros(self, model: Name) -> bool:
+        """Whether there can be a macro beside this model."""
+        return False
 
     def has_macro(self, name: Name) -> bool:
         return False

@@ -255,4 +255,4 @@ def _trimmed(cell: Node) -> Node:
 def _among(text: Node, markers: list[str]) -> Node:
     """DuckDB turns IN and list_contains into a join, which would reorder the rows."""
     listed = call("string_split", "\n".join(markers), "\n")  # one literal keeps a wide file's query small
-    return sql("$place IS NOT NULL", place=call("list_position", listed, text))
+    return sql("$place IS NOT NULL", place=call("list_position", listed, sql("$x COLLATE C", x=text)))

@@ -43,7 +43,7 @@ def open_file(
         with _explained(file), interruptible(con), ExitStack() as stack:
             paths = file.paths()
             # A failed statement would abort the user's transaction, so there a private connection goes first.
-            prober = stack.enter_context(duckdb.connect()) if _in_transaction(con) else con
+            prober = stack.enter_context(duckdb.connect()) if in_transaction(con) else con
             if all(_format(path) == "parquet" for path in paths):
                 source = parquet_source(prober, paths, list(reading.types))
             else:
@@ -96,8 +96,10 @@ def _format(path: Path) -> str:
     return "text"
 
 
-def _in_transaction(con: duckdb.DuckDBPyConnection) -> bool:
-    return run(con, sql("SELECT txid_current()")) == run(con, sql("SELECT txid_current()"))
+def in_transaction(con: duckdb.DuckDBPyConnection) -> bool:
+    """Outside a transaction each statement has its own number. Trying BEGIN would abort an open one."""
+    number = "SELECT current_transaction_id()"  # txid_current() fails where the current catalog is not DuckDB's own
+    return con.execute(number).fetchall() == con.execute(number).fetchall()
 
 
 @contextmanager

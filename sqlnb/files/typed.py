@@ -163,7 +163,8 @@ def _try_loading(con: duckdb.DuckDBPyConnection, cells: Cells, stored: list[_Sto
     values = select([sql("*"), *(named(each.value(), f"v{each.index}") for each in stored)], cells.query)
     misfits = total(case([(check, 0)], 1) for _, check in checks)
     flags = [named(sql("$n > 0", n=misfits), "misfit"), named(cells.blank(), "blank")]
-    rows = select([*map(_value, stored), *flags], values)
+    in_order = run(con, sql("SELECT current_setting('preserve_insertion_order')"))[0][0]
+    rows = select([*map(_value, stored), *flags], values, order=[] if in_order else [sql("ROW_NUMBER() OVER ()")])
     run(con, sql("CREATE OR REPLACE TEMPORARY TABLE $name AS SELECT * FROM $rows", name=into, rows=rows))
     if not run(con, sql("SELECT 1 FROM $name WHERE misfit LIMIT 1", name=into)):
         return True

@@ -102,7 +102,7 @@ class NamedStore(Store):
         old, spec = self._replacing, revision.spec
         stored = Revision(self.engine, spec, self._tables(revision.id), revision.id)
         views = [view for view in old.views if view.exists(self.engine)] if old else []
-        if views or self.engine.has_macros:
+        if views or self.engine.holds_macros(self.name):
             stored.trained = replace(revision.trained, tables=stored.tables)
         # All that can fail for a reason of ours comes before the first write.
         definitions = {view.name: view.renewed(self.engine, stored.trained) for view in views}
@@ -110,7 +110,7 @@ class NamedStore(Store):
         queries = [*(select([exp.Star()], table) for table in revision.tables), self._meta_query(meta)]
         tables = dict(zip(self._names.values(), queries, strict=True))
         self.engine.publish(tables, definitions, old.revision if old else None, revision.id)
-        if self.engine.has_macros:
+        if self.engine.holds_macros(self.name):
             macro.renew(self.engine, self.name, stored, old.revision if old else None)
         self._revision = stored
 
@@ -129,7 +129,7 @@ class NamedStore(Store):
         meta = self._read_meta(strict=False)
         for view in meta.views:
             view.drop(self.engine)
-        if self.engine.has_macros:
+        if self.engine.holds_macros(self.name):
             macro.drop(self.engine, self.name, meta.revision)
         self.engine.unpublish([name for part, name in self._names.items() if self._is_ours(part)], meta.revision)
         self._revision = None

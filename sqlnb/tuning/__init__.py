@@ -17,6 +17,7 @@ from sqlnb.features import Binned, Counts, Cross, Discrete, Feature, Gaussian, T
 from sqlnb.scratch import Scratch
 from sqlnb.source import Source
 from sqlnb.spec import Spec
+from sqlnb.syntax import sql
 from sqlnb.tuning.candidates import Candidate, candidates
 from sqlnb.tuning.crosses import add_crosses
 from sqlnb.tuning.evidence import Slot
@@ -72,7 +73,8 @@ def _weighed(
     fixed, columns = column_slots(found, others, named)
     free = offset_slots(sample)
     for draft, text in texts:
-        slot = Slot((text.feature,), query=text.evidence, centre=guess(len(columns) + len(texts)), cost=COST)
+        given = sql("SELECT * FROM $t", t=scratch.table("evidence", text.evidence))  # each fit below reads it
+        slot = Slot((text.feature,), query=given, centre=guess(len(columns) + len(texts)), cost=COST)
         (free if draft.weight is None else fixed).append(slot)
     users = [f for slot in (*fixed, *free, *columns) for f in slot.features if is_users(f, named)]
 

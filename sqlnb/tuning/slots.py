@@ -72,4 +72,5 @@ def offset_slots(sample: Sample) -> list[Slot]:
     shares = sample.shares
     if len(shares) > MOST_OFFSETS:
         return [Slot(offsets=np.log(shares / shares.mean()))]
-    return [Slot(offsets=np.eye(len(shares))[y]) for y in np.argsort(-shares, kind="stable")[:-1]]
+    ranked = np.argsort(-shares.round(12), kind="stable")  # equal shares tie, in whatever order threads added them up
+    return [Slot(offsets=np.eye(len(shares))[y]) for y in ranked[:-1]]

@@ -120,7 +120,7 @@ def _pilot(corpus: Corpus, feature: Text) -> Trial:
     documents = sql(chosen, documents=corpus.documents, rows=rows, held=corpus.held)
     query = sql(
         """SELECT $name AS feature, value, label AS class, SUM(weight * amount) AS n, COUNT(*) AS n_rows
-        FROM $uses AS u JOIN $labels AS k ON k.y = u.y GROUP BY value, label""",
+        FROM $uses AS u JOIN $labels AS k ON k.y = u.y GROUP BY value, k.y, label""",
         name=feature.name,
         uses=uses(steps, documents, feature, sample.engine.dialect),
         labels=corpus.labels,

@@ -61,7 +61,8 @@ def held_out(corpus: Corpus, documents: Node, counts: Node, feature: Text, alpha
     steps, bernoulli = Steps(), feature.event == "bernoulli"
     holes: dict[str, Any] = {"classes": len(corpus.ln_sizes), "document": DOCUMENT, "least": LEAST_PURITY}
     holes["uses"] = uses(steps, documents, feature, corpus.sample.engine.dialect)
-    numbered = "SELECT feature, value, y AS class, n FROM $counts AS c JOIN $labels AS k ON k.label = c.class"
+    numbered = """SELECT feature, value, CAST(y AS TEXT) AS class, n
+        FROM $counts AS c JOIN $labels AS k ON k.label = c.class"""
     counts = sql(numbered, counts=counts, labels=corpus.labels)
     sized_by = sql("value = $document" if bernoulli else "value <> $document", **holes)
     balanced = steps.add("balanced", step("smoothing/balance", counts=counts, sized_by=sized_by, **holes))
