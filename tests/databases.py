@@ -134,6 +134,7 @@ class Spark(Database):
         self.sql(f"DROP SCHEMA {self.schema} CASCADE")
         self.sql("USE default")
         self.sql("SET TIME ZONE LOCAL")
+        self.sql("RESET spark.sql.legacy.createHiveTableByDefault")  # which an exported script sets
         for row in self.sql("SHOW VIEWS"):
             self.con.catalog.dropTempView(row[1])
 

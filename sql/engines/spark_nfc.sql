@@ -6,10 +6,12 @@ SELECT CASE WHEN OCTET_LENGTH(:text) > LENGTH(:text) AND :text RLIKE :suspect TH
   cluster -> CASE WHEN cluster RLIKE :suspect THEN AGGREGATE(
     FLATTEN(TRANSFORM(
       REGEXP_EXTRACT_ALL(
-        ARRAY_JOIN(TRANSFORM(SPLIT(cluster, ''), c -> COALESCE(TRY_ELEMENT_AT(STR_TO_MAP(:parts), c), c)), ''),
+        ARRAY_JOIN(TRANSFORM(
+          REGEXP_EXTRACT_ALL(cluster, '(?s).', 0), c -> COALESCE(TRY_ELEMENT_AT(STR_TO_MAP(:parts), c), c)
+        ), ''),
         :stacks, 0
       ),
-      stack -> SORT_ARRAY(TRANSFORM(SPLIT(stack, ''), (c, i) -> NAMED_STRUCT(
+      stack -> SORT_ARRAY(TRANSFORM(REGEXP_EXTRACT_ALL(stack, '(?s).', 0), (c, i) -> NAMED_STRUCT(
         'place', COALESCE(CAST(TRY_ELEMENT_AT(STR_TO_MAP(:places), c) AS INT), 0), 'at', i, 'c', c
       )))
     )),

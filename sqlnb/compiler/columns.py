@@ -83,6 +83,8 @@ class Columns:
             others = ("text", *TEMPORAL) if usual == "instant" else ("timestamp", "instant")
         elif "code" not in self.reading.shapes.get(name, ()):
             misfits = ()  # a test of every row's type is worth its cost only where a cast would look right
+        if self.dialect.casts_quietly and "text" not in others:
+            others += ("text",)
         default = self._convert(name, value, usual, wanted)
         kinds_by_reading = defaultdict(list)
         for kind in others:
@@ -142,6 +144,10 @@ class Columns:
             )
         if kind == "boolean" and wanted != "boolean":
             return cast(cast(value, "INT"), to)
+        if kind == wanted == "integer" and self.dialect.casts_quietly and self._may_overflow(name):
+            whole = self.dialect.try_cast(value, to)
+            bad = sql("$x IS NOT NULL AND $whole IS NULL", x=value, whole=whole)
+            return self._checked(name, value, whole, bad, "a whole number of 64 bits", to)
         if kind == wanted or kind in TEMPORAL or (kind, wanted) == ("integer", "number"):
             return cast(value, to)
         if kind == "text":
@@ -155,6 +161,9 @@ class Columns:
                 return converted  # a fraction matches no whole-number category
         bad = sql("$finite AND $converted IS NULL", finite=is_finite(number), converted=converted)
         return self._checked(name, value, converted, bad, WANTED[wanted], to)
+
+    def _may_overflow(self, name: str) -> bool:
+        return self.source.sql_types.get(self.source.find(name), "DECIMAL").startswith("DECIMAL")
 
     def _parse(self, name: str, text: Node, wanted: ColumnType) -> Node:
         if wanted == "boolean":

@@ -21,7 +21,7 @@ SETTINGS = ("weight", "alpha", "shrink", "focus", "phrase_weight")
 
 
 def logprob_columns(spec: Spec, dialect: Dialect) -> list[Node]:
-    return dialect.user_columns(f"logprob_{label}" for label in spec.labels)
+    return dialect.stored_columns(f"logprob_{label}" for label in spec.labels)
 
 
 def stamp(spec: Spec) -> str:

@@ -33,18 +33,23 @@ class Dialect(ABC):
     vectorized: ClassVar[bool] = False  # runs each operator over a batch of rows, so the number of operators counts
     strict_floats: ClassVar[bool] = False  # underflow is an error
     numbers_rows: ClassVar[bool] = True  # otherwise `row_id` is a digest, which rows that are alike share
+    casts_quietly: ClassVar[bool] = False  # a session may have a cast that can't work give NULL, or wrap around
 
     # For exported SQL
     casts_lazily: ClassVar[bool] = False  # a cast that can't work is an error only where it is reached
     replaces_tables: ClassVar[bool] = False  # has CREATE OR REPLACE TABLE
     ddl_rolls_back: ClassVar[bool] = False
     analyzes: ClassVar[bool] = False  # a new table needs ANALYZE before it is joined
-    preamble: ClassVar[tuple[str, ...]] = ()  # statements to start a transaction with
+    preamble: ClassVar[tuple[str, ...]] = ()  # statements to run before any that make tables
     dbt_upsert: ClassVar[str] = "merge"  # dbt's incremental strategy for replacing rows by key
     dbt_before_upsert: ClassVar[tuple[str, ...]] = ()  # hooks that such a model needs
 
     def render(self, query: Node, pretty: bool = False) -> str:
         return str(query.sql(self.name, pretty=pretty, comments=pretty))
+
+    def dbt_config(self, columns: Iterable[str]) -> dict[str, Any]:
+        """Settings that dbt needs for a table with these columns, over the usual ones."""
+        return {}
 
     # Names
 
@@ -59,6 +64,10 @@ class Dialect(ABC):
     def user_columns(self, names: Iterable[str]) -> list[Node]:
         """Identifiers that still differ after `user_column` has respelled them."""
         return list(map(quoted, distinct_names(self.user_column(name).name for name in names)))
+
+    def stored_columns(self, names: Iterable[str]) -> list[Node]:
+        """The same for a model's own tables, whose columns any table format must accept."""
+        return self.user_columns(names)
 
     # Values
 
@@ -79,11 +88,16 @@ class Dialect(ABC):
         return sql(
             """CASE WHEN ABS($x) < 1e15 AND $x = FLOOR($x) THEN CAST(CAST($x AS BIGINT) AS TEXT)
                     WHEN ABS($x) >= 1e-12 AND ABS($x) < 1e18
-                    THEN RTRIM(RTRIM(CAST(CAST($text AS DECIMAL(38, 18)) AS TEXT), '0'), '.')
+                    THEN RTRIM(RTRIM($digits, '0'), '.')
                     ELSE $text END""",
             x=number,
             text=self.float_text(number),
+            digits=self.decimal_text(cast(self.float_text(number), "DECIMAL(38, 18)")),
         )
+
+    def decimal_text(self, decimal: Node) -> Node:
+        """With a point, and no exponent."""
+        return cast(decimal, "TEXT")
 
     def float_text(self, number: Node, kind: str = "DOUBLE") -> Node:
         """A DOUBLE or FLOAT in the fewest digits that tell it from all others. A DOUBLE may have an exponent."""

@@ -89,9 +89,9 @@ class RevisionEngine(Engine):
         """Drop revisions' tables, with those that a killed process left."""
         for found in self._named_like(names[0].sibling(f"{PREFIX}*")) if names else ():
             revision = found.last.rpartition("_")[2]
-            ours = any(found.last == self.stored(name, revision).last.lower() for name in names)
-            if ours and re.fullmatch(REVISION, revision) and unwanted(revision):
-                self.drop("TABLE", found)
+            ours = {table.last.lower(): table for table in (self.stored(name, revision) for name in names)}
+            if found.last.lower() in ours and re.fullmatch(REVISION, revision) and unwanted(revision):
+                self.drop("TABLE", ours[found.last.lower()])  # where letter case counts, `found` may be another model's
 
     def unpublish(self, tables: Sequence[Name], revision: str | None) -> None:
         """The meta view goes last of the views, so a drop that stops half-way can be run again."""

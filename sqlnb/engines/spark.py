@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,7 +14,7 @@ from typing import Any
 from sqlglot import exp
 
 from sqlnb.engines.dialect import UNSPACED, WORD, Dialect
-from sqlnb.engines.engine import Query, Row, arrow_table
+from sqlnb.engines.engine import Query, Row, arrow_table, create
 from sqlnb.engines.revisions import RevisionEngine
 from sqlnb.engines.unicode import nfc_tables
 from sqlnb.errors import QueryError
@@ -27,6 +28,7 @@ from sqlnb.syntax import (
     column,
     identifier,
     literal,
+    quoted,
     select,
     sql,
     step,
@@ -36,6 +38,12 @@ from sqlnb.zones import iana_name
 
 # A long sum compiles to a method too large for the JVM to optimise, unless Spark is told to split it.
 METHOD_LIMIT = "spark.sql.codegen.hugeMethodLimit"
+# On by default in Spark 3.5, where a table is then a Hive text file, in which a line break starts a new row.
+HIVE_BY_DEFAULT = "spark.sql.legacy.createHiveTableByDefault"
+NAMES_AS_PATTERNS = "spark.sql.parser.quotedRegexColumnNames"
+NOT_IN_DELTA = re.compile(r"[ ,;{}()=\t\n]")  # in a column's name, unless the table has column mapping
+# What a string can hold only with a backslash, whose meaning is a setting, and the $ that would start a ${variable}.
+NEEDS_ESCAPE = re.compile(r"([\x00-\x1f'\\]|\$(?=\{))")
 TYPES = {"string": "TEXT", "void": "TEXT", "int": "INTEGER", "timestamp_ntz": "TIMESTAMP", "timestamp": "TIMESTAMPTZ"}
 TYPE_PATTERNS: dict[ColumnType, str] = {
     "text": "string.*",
@@ -53,16 +61,28 @@ class SparkDialect(Dialect):
     max_joins = 8
     max_inline = 32
     max_columns = 30_000
+    casts_quietly = True
+    preamble = (f"SET {HIVE_BY_DEFAULT} = false",)
 
     def render(self, query: Node, pretty: bool = False) -> str:
-        # Spark substitutes ${variables} even inside quotes. Only a string can escape them, so a name becomes one.
-        text = super().render(query, pretty)
-        if "${" in text:
-            text = super().render(query.transform(_name_as_string), pretty).replace("${", "$\\{")
-        return text
+        return super().render(query.transform(_under_any_settings), pretty)
+
+    def dbt_config(self, columns: Iterable[str]) -> dict[str, Any]:
+        # Databricks' SQL warehouses refuse the setting, and have no need of it.
+        config = {"pre_hook": [f"{{% if target.type == 'spark' %}}{line}{{% endif %}}" for line in self.preamble]}
+        return config | ({"tblproperties": mapping} if (mapping := _column_mapping(columns)) else {})
 
     def fold(self, name: str) -> str:
         return name.lower()
+
+    def stored_columns(self, names: Iterable[str]) -> list[Node]:
+        return self.user_columns(NOT_IN_DELTA.sub("_", name) for name in names)
+
+    def decimal_text(self, decimal: Node) -> Node:
+        return call("format_number", decimal, "0.0" + "#" * 17)  # outside ANSI mode a cast writes 1E-7
+
+    def split(self, text: Node, separator: str) -> Node:
+        return call("split", text, re.escape(separator))
 
     def try_cast(self, text: Node, to: str) -> Node:
         return exp.TryCast(this=text, to=cast(None, to).to, safe=True)  # otherwise sqlglot writes a plain CAST
@@ -133,10 +153,28 @@ class SparkDialect(Dialect):
         return exp.Select(**query.args, hint=exp.Hint(expressions=[call("BROADCAST", *map(column, aliases))]))
 
 
-def _name_as_string(node: Node) -> Node:
+def _under_any_settings(node: Node) -> Node:
+    """The node in a spelling that no setting of the session gives another meaning."""
+    if isinstance(node, exp.Literal) and NEEDS_ESCAPE.search(node.name):
+        pieces = enumerate(NEEDS_ESCAPE.split(node.name))
+        return call("concat", *(call("chr", ord(piece)) if at % 2 else piece for at, piece in pieces if piece))
+    if isinstance(node, exp.DataType) and node.is_type("timestamptz"):
+        return exp.DataType.build("timestampltz")  # a plain TIMESTAMP may be of either kind
     if isinstance(node, exp.Column | exp.Identifier) and "${" in node.name:
-        return exp.Var(this=call("IDENTIFIER", node.sql("spark")).sql("spark"))
+        # Variables are substituted even inside quotes. Only a string can be cut in two, so the name becomes one.
+        return exp.Var(this=call("IDENTIFIER", node.sql("spark")).sql("spark").replace("${", "$' '{"))
     return node
+
+
+def _column_mapping(columns: Iterable[str]) -> dict[str, str]:
+    """The table property that Delta needs for these names, if any. Other formats pass over it."""
+    return {"delta.columnMapping.mode": "name"} if any(map(NOT_IN_DELTA.search, columns)) else {}
+
+
+def _speaks_arrow() -> bool:
+    import pyspark
+
+    return not pyspark.__version__.startswith("3.")
 
 
 class SparkEngine(RevisionEngine):
@@ -163,19 +201,36 @@ class SparkEngine(RevisionEngine):
         return [(name, TYPES.get(kind, kind.upper())) for name, kind in plain]
 
     def arrow(self, query: Query) -> Any:
+        import pyarrow
+        from pyspark.sql.pandas.types import to_arrow_schema
+
         with self.running(query) as text:
-            return self.con.sql(text).toArrow()
+            frame = self.con.sql(text)
+            if _speaks_arrow():
+                return frame.toArrow()
+            if hasattr(type(frame), "_collect_as_arrow"):
+                batches, schema = frame._collect_as_arrow(), to_arrow_schema(frame.schema)
+                return pyarrow.Table.from_batches(batches).cast(schema) if batches else schema.empty_table()
+        return super().arrow(query)
 
     def explain_failure(self, error: Exception) -> str:
         # Py4J says only which call failed, and a failed job buries its cause under the stages that it stopped.
         cause = getattr(error, "java_exception", error)
-        if raised := re.search(r"\[USER_RAISED_EXCEPTION\] (.*?) SQLSTATE", str(error), re.DOTALL):
-            return raised[1]
+        for pattern in (r"\[USER_RAISED_EXCEPTION\] (.*?) SQLSTATE", r"java\.lang\.RuntimeException: (.*?)(\n\tat |$)"):
+            if raised := re.search(pattern, str(error), re.DOTALL):
+                return raised[1]
+        if "Invalid usage of" in str(error) and self._is_on(NAMES_AS_PATTERNS):
+            return f"Spark reads a column's name as a regular expression. Set {NAMES_AS_PATTERNS} to false."
         return re.sub(r" SQLSTATE: .*", "", super().explain_failure(cause))
 
     def time_zone(self) -> str | None:
         with self.running(""):
             return iana_name(self.con.conf.get("spark.sql.session.timeZone"))
+
+    def _is_on(self, setting: str) -> bool:
+        with suppress(Exception):  # a managed service may hide it
+            return bool(self.con.conf.get(setting).lower() == "true")
+        return False
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -213,11 +268,15 @@ class SparkEngine(RevisionEngine):
 
     def locate(self, name: Name) -> Name | None:
         entry = self._entry(name)
-        return None if entry is None else name if entry.isTemporary else self.qualify(name)
+        if entry is not None and entry.isTemporary:
+            return name
+        return self.qualify(name) if entry is not None or self.kind(name) else None
 
     def kind(self, name: Name) -> str | None:
-        entry = self._entry(name)
-        return None if entry is None else "view" if entry.isTemporary or entry.tableType == "VIEW" else "table"
+        if (entry := self._entry(name)) is None:  # Spark's own lookup misses the views of an Iceberg catalog
+            full = self.qualify(name)
+            return "view" if full in self._listed("VIEWS", full.sibling("*")) else None
+        return "view" if entry.isTemporary or entry.tableType == "VIEW" else "table"
 
     def view_definition(self, name: Name) -> str:
         return str(self.rows(self.command("SHOW CREATE TABLE", name.node))[0][0])
@@ -231,25 +290,58 @@ class SparkEngine(RevisionEngine):
         return [Name(name.parts[1 + (name.parts[1] == here) :]) for name in found if column in self._columns(name)]
 
     def _named_like(self, pattern: Name) -> list[Name]:
-        rows = self.rows(self.command("SHOW TABLES IN", Name(pattern.parts[:-1]).node, "LIKE", literal(pattern.last)))
-        return [pattern.sibling(name) for _, name, temporary in rows if not temporary]
+        return list(dict.fromkeys(self._listed("TABLES", pattern) + self._listed("VIEWS", pattern)))
+
+    def _listed(self, kinds: str, pattern: Name) -> list[Name]:
+        """Empty if there is no such schema, or the catalog has no such things."""
+        from pyspark.errors import AnalysisException
+
+        try:
+            rows = self.rows(
+                self.command("SHOW", kinds, "IN", Name(pattern.parts[:-1]).node, "LIKE", literal(pattern.last))
+            )
+        except QueryError as error:
+            if isinstance(error.__cause__, AnalysisException):
+                return []
+            raise
+        return [pattern.sibling(name) for _, name, temporary, *_ in rows if not temporary]
 
     def is_temporary(self, name: Name) -> bool:
         return len(name.parts) < 3
 
     def create(self, kind: str, name: Name, query: Query, replace: bool = False) -> None:
-        if not replace or self.kind(name) is None:
+        if replace and self.kind(name):
+            (self._replace_view if kind == "VIEW" else self._replace_table)(name, query)
+        elif kind == "VIEW":
             super().create(kind, name, query)
-        elif kind == "VIEW":  # unlike OR REPLACE, this is one step, and keeps the grants
-            self.rows(self.command("ALTER VIEW", name.node, "AS", self.text(query)))
         else:
-            self._replace_table(name, query)
+            text = self.text(query)
+            self.rows(create(kind, name.node, text, properties=self._table_properties(name, text)))
+
+    def _table_properties(self, name: Name, query: str) -> Node:
+        fields: list[str] = []  # with those inside structs
+        with self.running(query):
+            json.loads(self.con.sql(query).schema.json(), object_hook=lambda part: fields.append(str(part.get("name"))))
+        properties = exp.Properties.from_dict(_column_mapping(fields))
+        if name.parts[0] == "spark_catalog" and self._is_on(HIVE_BY_DEFAULT):
+            usual = quoted(self.con.conf.get("spark.sql.sources.default"))
+            properties.append("expressions", exp.FileFormatProperty(this=usual))
+        return properties
+
+    def _replace_view(self, name: Name, query: Query) -> None:
+        """In the default catalog OR REPLACE is two steps, and loses the grants. Iceberg has only that, as one step."""
+        try:
+            self.rows(self.command("ALTER VIEW", name.node, "AS", self.text(query)))
+        except QueryError as error:
+            if "Use CREATE OR REPLACE VIEW" not in str(error):
+                raise
+            super().create("VIEW", name, query, replace=True)
 
     def _replace_table(self, name: Name, query: Query) -> None:
         """The default catalog has no OR REPLACE, so the old table is set aside until the new one has its name."""
         draft, aside = (name.sibling(f"{PREFIX}{role}_{name.last}_{secrets.token_hex(6)}") for role in ("new", "old"))
         try:
-            super().create("TABLE", draft, query)
+            self.create("TABLE", draft, query)
             self._rename(name, aside)
             self._rename(draft, name)
         finally:
@@ -264,15 +356,26 @@ class SparkEngine(RevisionEngine):
 
     def create_temporary(self, name: str, query: Query) -> None:
         with self.running(query) as text:
-            self.con.sql(text).localCheckpoint().createTempView(name)
+            self._settled(self.con.sql(text)).createTempView(name)
 
     def retain(self, name: str, query: Query) -> None:
         with self.running(query) as text:
             self.con.sql(text).createTempView(name)
 
     def load_temporary(self, name: str, types: Mapping[str, str], rows: Sequence[Row]) -> None:
+        from pyspark.sql.pandas.types import from_arrow_schema
+
         with self.running(""):
-            self.con.createDataFrame(arrow_table(list(types.items()), rows)).localCheckpoint().createTempView(name)
+            typed = arrow_table(list(types.items()), rows)
+            data = typed if _speaks_arrow() else typed.to_pylist()
+            self._settled(self.con.createDataFrame(data, from_arrow_schema(typed.schema))).createTempView(name)
+
+    def _settled(self, frame: Any) -> Any:
+        """The frame's rows, computed now and for good."""
+        try:
+            return frame.localCheckpoint()
+        except NotImplementedError:  # Spark Connect 3.5
+            return self.con.createDataFrame(frame.collect(), frame.schema)
 
     def drop_temporary(self, name: str) -> None:
         with self.running(""):

@@ -144,6 +144,8 @@ class Models:
             config = {"materialized": "incremental", "incremental_strategy": upsert, "unique_key": "cell"}
         if hooks:
             config["pre_hook"] = hooks
+        passed_on = self.spec.types if part == "predictions" and query.is_star else ()  # as far as they are known
+        config |= self.dialect.dbt_config([*query.named_selects, *passed_on])
         if self.dialect.analyzes:
             config["post_hook"] = "ANALYZE {{ this }}"
         settings = ", ".join(f"{name}={value!r}" for name, value in config.items())

@@ -85,6 +85,8 @@ class Script:
         ]
         if dialect.ddl_rolls_back:
             parts = ["".join(f"{line};\n" for line in ("BEGIN", *dialect.preamble)), *parts, "COMMIT;\n"]
+        else:
+            parts = [*(f"{line};\n" for line in dialect.preamble), *parts]
         return [comment(TRAINING), *parts]
 
     def scoring(self, source: str, keep: Sequence[str] | None, inline: bool) -> str:
