@@ -106,7 +106,7 @@ class Postgres(Database):
 
 class Spark(Database):
     name = "spark"
-    spelling = {"TEXT": "STRING"}  # noqa: RUF012
+    spelling = {"TEXT": "STRING", "TIMESTAMP": "TIMESTAMP_NTZ"}  # noqa: RUF012
 
     def __init__(self, session):
         self.con, self.schema = session, "test_" + secrets.token_hex(4)
@@ -134,7 +134,7 @@ class Spark(Database):
         self.sql(f"DROP SCHEMA {self.schema} CASCADE")
         self.sql("USE default")
         self.sql("SET TIME ZONE LOCAL")
-        self.sql("RESET spark.sql.legacy.createHiveTableByDefault")  # which an exported script sets
+        self.sql("RESET spark.sql.legacy.createHiveTableByDefault")  # which a test may have unset
         for row in self.sql("SHOW VIEWS"):
             self.con.catalog.dropTempView(row[1])
 
@@ -195,6 +195,7 @@ def spark_session(master="local[1]", **settings):
             "spark.ui.enabled": "false",
             "spark.ui.showConsoleProgress": "false",
             "spark.sql.shuffle.partitions": "2",
+            "spark.sql.legacy.createHiveTableByDefault": "false",  # for the tests' own tables on 3.5
             "spark.sql.warehouse.dir": folder,
         }
         session = builder.config(map=defaults | settings).getOrCreate()

@@ -36,8 +36,11 @@ from sqlnb.syntax import (
 )
 from sqlnb.zones import iana_name
 
-# A long sum compiles to a method too large for the JVM to optimise, unless Spark is told to split it.
-METHOD_LIMIT = "spark.sql.codegen.hugeMethodLimit"
+LIMITS = {
+    # A long sum compiles to a method too large for the JVM to optimise, unless Spark is told to split it.
+    "spark.sql.codegen.hugeMethodLimit": "8000",
+    "spark.sql.analyzer.maxIterations": "1000",  # Spark 3.5 needs over its 100 for the many steps of `reasons=`
+}
 # On by default in Spark 3.5, where a table is then a Hive text file, in which a line break starts a new row.
 HIVE_BY_DEFAULT = "spark.sql.legacy.createHiveTableByDefault"
 NAMES_AS_PATTERNS = "spark.sql.parser.quotedRegexColumnNames"
@@ -182,7 +185,7 @@ class SparkEngine(RevisionEngine):
     has_frames = True
 
     def spark(self, query: Query) -> Any:
-        with self.running(query) as text:
+        with self.transaction(), self.running(query) as text:
             return self.con.sql(text)
 
     def rows(self, query: Query) -> list[Row]:
@@ -234,12 +237,13 @@ class SparkEngine(RevisionEngine):
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Spark has none, so this only spans a setting, which a value of the user's own overrules."""
+        """Spark has none, so this only spans some settings, which values of the user's own overrule."""
         with ExitStack() as stack:
-            with suppress(Exception):  # a managed service may refuse it
-                if self.con.conf.get(METHOD_LIMIT, None) is None:
-                    self.con.conf.set(METHOD_LIMIT, "8000")
-                    stack.callback(self.con.conf.unset, METHOD_LIMIT)
+            for setting, value in LIMITS.items():
+                with suppress(Exception):  # a managed service may refuse it
+                    if self.con.conf.get(setting, None) is None:
+                        self.con.conf.set(setting, value)
+                        stack.callback(self.con.conf.unset, setting)
             yield
 
     @contextmanager
@@ -296,10 +300,9 @@ class SparkEngine(RevisionEngine):
         """Empty if there is no such schema, or the catalog has no such things."""
         from pyspark.errors import AnalysisException
 
+        schema = Name(pattern.parts[:-1]).node
         try:
-            rows = self.rows(
-                self.command("SHOW", kinds, "IN", Name(pattern.parts[:-1]).node, "LIKE", literal(pattern.last))
-            )
+            rows = self.rows(self.command("SHOW", kinds, "IN", schema, "LIKE", literal(pattern.last)))
         except QueryError as error:
             if isinstance(error.__cause__, AnalysisException):
                 return []
