@@ -1,18 +1,24 @@
-"""The functions that make, find and remove models."""
-
-from __future__ import annotations
+"""The functions that make, find, judge, export and remove models."""
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import wraps
+from pathlib import Path
 from typing import Any
 
-from sqlnb import training
+from sqlnb.basics import check_whole
 from sqlnb.engines import engine_for
+from sqlnb.export import dbt, script
 from sqlnb.model import Model
-from sqlnb.scratch import Scratch
+from sqlnb.result import FoldResults
 from sqlnb.spec import Spec
-from sqlnb.storage.named import stored_models
-from sqlnb.syntax import Node
+from sqlnb.storage import stored_models
+from sqlnb.training import fitting
+from sqlnb.training.options import options_or_spec
+from sqlnb.training.validation import estimates
+from sqlnb.training.validation.cross_validation import cross_validation
+
+MAX_FOLDS = 1000
 
 
 def fit(
@@ -35,25 +41,15 @@ def fit(
     """Train a model inside the database.
 
     `source` is a table, a view or a SELECT; on DuckDB also a file, a relation or a DataFrame. `features` lists column
-    names and feature objects, with `...` for all other columns. `tune=False` gives textbook Naive Bayes. With `name`
-    the model is stored, otherwise it is temporary. With `spec` (a Spec, its text or its file) nothing is decided
-    afresh: the rows are only counted. `time_zone`, by default the connection's, gives a timestamp that has a zone its
-    hour, weekday and month.
+    names and feature objects, with `...` for all other columns. `tune=False` gives textbook Naive Bayes. `time_zone`,
+    by default the connection's, gives a timestamp that has a zone its hour, weekday and month. With `name` the model is
+    stored, otherwise it is temporary. With `spec` (a Spec, its text or its file) nothing is decided afresh: the rows
+    are only counted.
     """
     model = Model.at(con, name)
-    engine = model._engine
-    settings = {"features": features, "weight": weight, "alpha": alpha, "priors": priors, "positive": positive}
-    plan = training.plan(engine, target, spec, tune, exclude=exclude, time_zone=time_zone, **settings)
-
-    with engine.open(source, plan.reading) as rows:
-
-        def build(scratch: Scratch) -> tuple[Spec, Node]:
-            if not isinstance(plan, Spec):
-                return training.learn(engine, rows, plan, scratch)
-            counts = training.count(engine, rows, plan, scratch)
-            return training.recount(engine, plan, counts), counts
-
-        return model._write(build, replace)
+    options = {"features": features, "exclude": exclude, "weight": weight, "alpha": alpha, "priors": priors}
+    wanted = options_or_spec(model._engine, target, spec, tune, positive=positive, time_zone=time_zone, **options)
+    return model._changed(fitting.fit(model._store, source, wanted, replace))
 
 
 def load(con: Any, name: str) -> Model:
@@ -71,3 +67,28 @@ def models(con: Any) -> list[str]:
 def drop(con: Any, name: str) -> None:
     """Remove a stored model, even a damaged one."""
     Model.at(con, name).drop()
+
+
+def cross_validate(con: Any, source: Any, *, folds: int = 5, group: str | None = None, **options: Any) -> FoldResults:
+    """Fit without each fold in turn, and evaluate on it. `options` are those of `fit`, such as `target`.
+
+    Rows with the same value of `group` stay in one fold. The result has one row for each fold.
+    """
+    folds, engine = check_whole("folds", folds, 2, MAX_FOLDS), engine_for(con)
+    with cross_validation(engine, source, options, folds, group) as validation:
+        return FoldResults(engine, [validation.figures(at) for at in range(folds)], source)
+
+
+def estimate(con: Any, source: Any, **options: Any) -> estimates.Estimate:
+    """How well `fit` with these options does on rows that it never saw, from a bounded sample."""
+    return estimates.estimate(engine_for(con), source, options)
+
+
+@wraps(script.to_sql)
+def to_sql(model: Any, **options: Any) -> str:
+    return model.to_sql(**options) if isinstance(model, Model) else script.to_sql(model, **options)
+
+
+@wraps(dbt.to_dbt)
+def to_dbt(model: Any, folder: Any, **options: Any) -> list[Path]:
+    return model.to_dbt(folder, **options) if isinstance(model, Model) else dbt.to_dbt(model, folder, **options)

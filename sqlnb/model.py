@@ -1,27 +1,24 @@
 """The model object: what users do with a trained model."""
 
-from __future__ import annotations
-
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from sqlnb import maintenance, training
-from sqlnb.classes import class_totals, with_shapes
+from sqlnb.basics import check_whole, name_list
 from sqlnb.compiler.queries import Request
-from sqlnb.decisions import Rule, labelled_costs
 from sqlnb.engines import engine_for
 from sqlnb.errors import Error
-from sqlnb.features import MAX_BINS, check_whole
+from sqlnb.export import dbt, script
+from sqlnb.report.summary import UNCOMMITTED, Summary
 from sqlnb.result import Result
-from sqlnb.scratch import Scratch, working
-from sqlnb.spec import Spec
-from sqlnb.storage.named import NamedStore
-from sqlnb.storage.store import Revision, Store, TemporaryStore
-from sqlnb.summary import UNCOMMITTED, Summary
-from sqlnb.syntax import Node
+from sqlnb.spec import Rule, Spec
+from sqlnb.spec.decisions import labelled_costs
+from sqlnb.spec.features import MAX_BINS
+from sqlnb.storage import ModelQuery, NamedStore, Store, TemporaryStore
+from sqlnb.training import maintenance
+from sqlnb.training.classes import class_totals
 
 MAX_REASONS = MAX_SAMPLES = 100
 
@@ -34,7 +31,7 @@ class Model:
         self._uncommitted = False
 
     @classmethod
-    def at(cls, con: Any, name: str | None) -> Model:
+    def at(cls, con: Any, name: str | None) -> Self:
         engine = engine_for(con)
         return cls(TemporaryStore(engine) if name is None else NamedStore(engine, name))
 
@@ -67,11 +64,11 @@ class Model:
 
     def explain(self, source: Any, keep: Sequence[str] | None = None) -> Result:
         """Each row's contributions, which add up to the log-odds of its prediction against the runner-up."""
-        return self._result("explanations", source, keep=_listed(keep))
+        return self._result("explanations", source, keep=name_list(keep))
 
     def importance(self) -> Result:
         """The features, ranked by the share of the uncertainty about the class that each removes by itself."""
-        return Result(self._store, Request("importance"))
+        return Result(ModelQuery(self._store, Request("importance")))
 
     # Judge
 
@@ -98,30 +95,24 @@ class Model:
         """How far each feature of these rows, which need no labels, has moved from the training rows."""
         return self._result("drift", source)
 
-    def update(self, source: Any) -> Model:
+    def update(self, source: Any) -> Self:
         """Add rows, as if they had been there in training."""
-        return self._recount(source, maintenance.added)
+        return self._changed(maintenance.update(self._store, source, 1))
 
-    def forget(self, source: Any) -> Model:
+    def forget(self, source: Any) -> Self:
         """Remove rows that the model was trained on."""
-        return self._recount(source, maintenance.subtracted)
+        return self._changed(maintenance.update(self._store, source, -1))
 
-    def merge(self, other: Model) -> Model:
+    def merge(self, other: "Model") -> Self:
         """Add the counts of another model of the same spec, which stays as it is."""
         if not isinstance(other, Model):
             raise Error(f"merge takes a model, not a {type(other).__name__}. Use sqlnb.load(con, name) to get one.")
+        return self._changed(maintenance.merge(self._store, other._store))
 
-        def combine(model: Revision, scratch: Scratch) -> Node:
-            theirs = other._store.current()
-            maintenance.check_mergeable(model.spec, theirs.spec)
-            return maintenance.added(model, maintenance.counts_on(self._engine, theirs, scratch), scratch)
-
-        return self._change(combine)
-
-    def copy_to(self, con: Any, name: str | None = None, replace: bool = False) -> Model:
+    def copy_to(self, con: Any, name: str | None = None, replace: bool = False) -> Self:
         """The same model on another connection or engine, or under another name."""
-        model, copy = self._store.current(), Model.at(con, name)
-        return copy._write(lambda scratch: (model.spec, maintenance.counts_on(copy._engine, model, scratch)), replace)
+        model, copy = self._store.current(), self.at(con, name)
+        return copy._changed(maintenance.copy(model, copy._store, replace))
 
     def drop(self) -> None:
         """Remove the model's tables, and the macro and saved views that can't work without them."""
@@ -132,21 +123,17 @@ class Model:
 
     def to_sql(self, **options: Any) -> str:
         """A training script (train=), a scoring query (score=) or one self-contained SELECT: see `sqlnb.to_sql`."""
-        from sqlnb.export import to_sql
+        return script.to_sql(self._store, **options)
 
-        return to_sql(self, **options)
-
-    def to_dbt(self, folder: Any, **options: Any) -> list[Any]:
+    def to_dbt(self, folder: Any, **options: Any) -> list[Path]:
         """Write dbt models that train on train= and score score=: see `sqlnb.to_dbt`."""
-        from sqlnb.export import to_dbt
-
-        return to_dbt(self, folder, **options)
+        return dbt.to_dbt(self._store, folder, **options)
 
     # See
 
     def report(self, source: Any, path: str | os.PathLike[str], samples: int = 4) -> Path:
         """Write one HTML page on how the model does on these labelled rows, with `samples` of them explained."""
-        from sqlnb.report import write_report  # matplotlib is an extra, and slow to import
+        from sqlnb.report.page import write_report
 
         return write_report(self._store, source, path, check_whole("samples", samples, 0, MAX_SAMPLES))
 
@@ -170,7 +157,7 @@ class Model:
     def _result(self, query: str, source: Any, **options: Any) -> Result:
         if source is None:
             raise Error("The source is None. Give a table name, a SELECT, a file or a DataFrame.")
-        return Result(self._store, Request(query, options), source)
+        return Result(ModelQuery(self._store, Request(query, options), source))
 
     def _predictions(
         self,
@@ -183,7 +170,7 @@ class Model:
         abstain_below: float | None = None,
         reasons: int | None = None,
     ) -> Result:
-        options: dict[str, Any] = {"keep": _listed(keep), "proba": proba}
+        options: dict[str, Any] = {"keep": name_list(keep), "proba": proba}
         if reasons:
             options["reasons"] = check_whole("reasons", reasons, 0, MAX_REASONS)
         if threshold is not None or costs is not None or abstain_below is not None:
@@ -192,34 +179,8 @@ class Model:
             options["costs"] = None if costs is None else labelled_costs(spec, costs)
         return self._result("predictions", source, **options)
 
-    def _recount(self, source: Any, combine: Callable[[Revision, Node, Scratch], Node]) -> Model:
-        with self._engine.open(source, self.spec.reading) as rows:
-            return self._change(
-                lambda model, scratch: combine(model, training.count(self._engine, rows, model.spec, scratch), scratch)
-            )
-
-    def _change(self, new_counts: Callable[[Revision, Scratch], Node]) -> Model:
-        def build(scratch: Scratch) -> tuple[Spec, Node]:
-            model = self._store.current()
-            counts = new_counts(model, scratch)
-            return training.recount(self._engine, model.spec, counts), counts
-
-        return self._write(build, replace=True)
-
-    def _write(self, build: Callable[[Scratch], tuple[Spec, Node]], replace: bool) -> Model:
-        """Every change goes this way: build a spec and counts aside, then put them in place at once."""
-        with working(self._engine) as scratch:
-            self._store.claim(replace)
-            spec, counts = build(scratch)
-            spec = with_shapes(self._engine, spec, counts)
-            self._store.save(
-                Revision(self._engine, spec, training.derive(self._engine, spec, counts, scratch)), scratch
-            )
-        self._uncommitted = scratch.inside_transaction
-        if self._uncommitted and self.name:
+    def _changed(self, uncommitted: bool) -> Self:
+        self._uncommitted = uncommitted
+        if uncommitted and self.name:
             warnings.warn(UNCOMMITTED, stacklevel=3)
         return self
-
-
-def _listed(keep: Sequence[str] | None) -> list[str] | None:
-    return None if keep is None else [keep] if isinstance(keep, str) else list(keep)

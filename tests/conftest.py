@@ -3,6 +3,8 @@
 An engine that is asked for and absent is a failure, never a skip.
 """
 
+import gc
+
 import pytest
 from databases import DuckDB, Postgres, Spark, postgres_server, spark_session
 from hypothesis import HealthCheck, settings
@@ -25,6 +27,10 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "engines(*names): the only engines that a test with `db` runs on")
     config.addinivalue_line("markers", "browser: runs only with --browser")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each of the many collections that syntax trees set off would walk through all the libraries
 
 
 def pytest_generate_tests(metafunc):

@@ -14,7 +14,7 @@ from samples import every_kind, mixed
 from sqlglot import exp
 
 import sqlnb
-from sqlnb.engines import dialect_named
+from sqlnb.dialects import dialect_named
 
 TARGET = "is {{ it }}"
 CLASSES = ("{% endraw %}", "O'Brien\\", "a\r\n  b")

@@ -3,7 +3,7 @@
 from contextlib import contextmanager
 from unittest import mock
 
-from sqlnb.engines.engine import Engine
+from sqlnb.engines import Engine
 
 
 @contextmanager

@@ -17,8 +17,8 @@ import pytest
 from click.testing import CliRunner
 
 import sqlnb
+from sqlnb.api import estimate
 from sqlnb.cli import main
-from sqlnb.validation import estimate
 
 ROWS = "".join(f"{n:05d},{'ab'[n % 3 == 0]},{n % 7 + 3 * (n % 2)}.50,{('no', 'yes')[n % 2]}\n" for n in range(60))
 TRAIN = "id,plan,spend,churned\n" + ROWS

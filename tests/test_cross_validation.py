@@ -5,8 +5,9 @@ import pytest
 from samples import every_kind, mixed, records
 
 import sqlnb
-from sqlnb import training, validation
-from sqlnb.validation import estimate, folding
+from sqlnb.api import estimate
+from sqlnb.training import fitting
+from sqlnb.training.validation import estimates, folding
 
 
 def check_against_refits(db, data, **options):
@@ -45,13 +46,13 @@ def test_tuned_folds_equal_refits(duck):
 
 
 def test_tuning_never_sees_the_rows_that_it_is_scored_on(duck, monkeypatch):
-    seen, learn = [], training.learn
+    seen, learn = [], fitting.learn
 
-    def spy(engine, source, settings, scratch):
-        seen.append({row[0] for row in duck.sql(f"SELECT age FROM ({engine.text(source.relation)})")})
-        return learn(engine, source, settings, scratch)
+    def spy(source, options, scratch):
+        seen.append({row[0] for row in duck.sql(f"SELECT age FROM ({scratch.engine.text(source.relation)})")})
+        return learn(source, options, scratch)
 
-    monkeypatch.setattr(training, "learn", spy)
+    monkeypatch.setattr(fitting, "learn", spy)
     duck.table("t", mixed(90) | {"age": np.arange(90) / 2})
     folds = records(sqlnb.cross_validate(duck.con, "t", target="y", features=["age", "color"], folds=3))
     assert [len(rows) + fold["n_rows"] for rows, fold in zip(seen, folds, strict=True)] == [90] * 3
@@ -134,7 +135,7 @@ def test_the_estimate_of_tiny_and_large_tables(duck, monkeypatch):
     assert str(tiny) == "No held-out estimate: 12 rows are too few to hold some out."
     lopsided = estimate(duck.con, duck.table("t", mixed(40) | {"y": ["p"] * 39 + ["q"]}), target="y", tune=False)
     assert "only one class" in str(lopsided)
-    monkeypatch.setattr(validation, "MOST_ROWS", 100)
+    monkeypatch.setattr(estimates, "MOST_ROWS", 100)
     large = estimate(duck.con, duck.table("t", mixed(1000)), target="y", features=["color"], tune=False)
     assert sum(fold.n_rows for fold in large.folds) == 100
     assert "sample of the 1,000 rows" in str(large)

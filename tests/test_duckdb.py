@@ -11,7 +11,7 @@ from pytest import approx
 from samples import mixed, records, textbook
 
 import sqlnb
-from sqlnb.engines.duckdb import DuckDBEngine
+from sqlnb.engines.duckdb import DuckDBCatalog
 
 UNUSUAL = {
     "default_collation": "'nocase.noaccent'",
@@ -214,7 +214,7 @@ def test_a_model_with_collated_columns_scores_the_same(duck):
 
 def test_a_catalog_without_macros(duck, monkeypatch, tmp_path):
     duck.sql("ATTACH ':memory:' AS other; USE other; CREATE TEMP MACRO txid_current() AS error('INTERNAL')")
-    monkeypatch.setattr(DuckDBEngine, "_catalog_type", lambda _, name: "sqlite" if name == "other" else "duckdb", False)
+    monkeypatch.setattr(DuckDBCatalog, "database_type", lambda _, name: "sqlite" if name == "other" else "duckdb")
     (path := tmp_path / "rows.csv").write_text("c,y\np,a\nq,b\n")
     textbook(duck, path, features=["c"], name="m").update(path).update(path).forget(path)
     assert duck.objects() == ["m_counts", "m_logprobs", "m_meta", "m_priors"]

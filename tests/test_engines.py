@@ -134,7 +134,8 @@ def test_1000_classes(db, duck):
     ours, reference = (stored(database, "t") for database in (db, duck))
     few = "SELECT * FROM t WHERE id < 5"
     np.testing.assert_allclose(probabilities(ours, few), probabilities(reference, few), atol=1e-9)
-    assert ours.update(few).predict(few, keep=[]).fetchone()[0] in ours.classes
+    assert ours.update(few).predict(few, keep=[], reasons=1).fetchone()[2]
+    assert len(ours.explain(few).fetchall()) == 15
 
 
 @warehouses

@@ -290,7 +290,16 @@ def test_ctrl_c_stops_a_long_query_within_two_seconds(stored, work):
 
 @pytest.mark.engines("duckdb")
 def test_a_file_locked_by_another_process(stored):
-    command = [sys.executable, "-c", "from sqlnb.cli import main; main()", "update", "m", "later", "--db", stored.url]
+    command = [
+        sys.executable,
+        "-c",
+        "from sqlnb.cli import main; main()",
+        "update",
+        "m",
+        "later",
+        "--db",
+        stored.url,
+    ]
     old, run = state(stored.con), subprocess.run(command, capture_output=True, text=True)
     assert run.returncode != 0 and len(run.stderr.splitlines()) == 1
     assert "another" in run.stderr.lower() and "work.duckdb" in run.stderr

@@ -13,11 +13,13 @@ import openpyxl
 import pytest
 
 import sqlnb
+from sqlnb.basics import atomic_path
 from sqlnb.engines import engine_for
 from sqlnb.errors import Error
-from sqlnb.files import File, atomic_path, is_file, write_file, write_rows
+from sqlnb.files import File, is_file, write_file, write_rows
 from sqlnb.files.cells import SAMPLE_ROWS
-from sqlnb.source import Reading
+from sqlnb.spec import Reading
+from sqlnb.storage import opened
 from sqlnb.syntax import column, quoted, select
 
 CLEAN = "city,zip,price,rooms,sold,ok\nZürich,01234,1.5,3,2024-01-31,yes\nLyon,69001,20.25,,2024-02-01,no\n"
@@ -44,7 +46,7 @@ def save(tmp_path):
 
 def read(con, file, types=None, parsed=True):
     """The types and rows of a file, as the model sees them or (not `parsed`) as `keep` passes them on."""
-    with engine_for(con).open(file, Reading(types or {}), keep=None) as source:
+    with opened(engine_for(con), file, Reading(types or {}), keep=None) as source:
         parsers = source.parsers if parsed else {}
         columns = [parsers.get(name, lambda cell: cell)(column(quoted(name))) for name in source.types]
         return dict(source.types), con.execute(select(columns, source.relation).sql("duckdb")).fetchall()

@@ -150,7 +150,7 @@ def test_a_sentinel_that_comes_by_update_does_no_harm(db):
 
 
 def test_a_sentinel_that_tuning_never_saw_does_no_harm(duck, monkeypatch):
-    monkeypatch.setattr("sqlnb.tuning.sample.MOST_ROWS", 1500)
+    monkeypatch.setattr("sqlnb.training.tuning.sample.MOST_ROWS", 1500)
     duck.table("fresh", logistic(3000, 1))
     duck.table("t", logistic(30_000, 0))
     clean, spoilt = (

@@ -1,10 +1,18 @@
 """Every plan and every engine gives the same probabilities."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
-from samples import every_kind, mixed, probabilities, textbook, with_plan
+from exports import assert_same, run
+from samples import every_kind, mixed, probabilities, records, textbook, with_plan
 
 import sqlnb
+from sqlnb.compiler.terms import CountedTerm, Entry, Wording
+from sqlnb.compiler.terms.kinds import TERMS_BY_FEATURE
+from sqlnb.spec import Feature
+from sqlnb.spec.features import KINDS
+from sqlnb.syntax import cast, sql
 
 
 @pytest.mark.parametrize("alpha", [1, 0])
@@ -63,3 +71,40 @@ def test_many_classes_and_plain_numbers_take_faster_routes_to_the_same_answer(du
     assert " AS b1 " in model.predict("new").sql
     found = probabilities(model, "new")
     np.testing.assert_allclose(found, probabilities(with_plan(model, "aggregate"), "new"), atol=1e-11)
+
+
+@dataclass(frozen=True)
+class Initial(Feature):
+    column: str
+
+    def read_as(self, found):
+        return found
+
+
+@dataclass(frozen=True, eq=False)
+class InitialTerm(CountedTerm):
+    @classmethod
+    def of(cls, feature, spec):
+        wording = Wording("$subject || ' starts with ' || $value")
+        return [cls(feature.name, feature, formula="lidstone", wording=wording, tally_group="initials")]
+
+    def read(self, inputs):
+        return [inputs.add_plain(self, sql("LEFT($x, 1)", x=inputs.columns.value(self.feature.column, "text")))]
+
+    def entries(self, values):
+        return [Entry(self.name, values[0], cast(1, "DOUBLE"))]
+
+
+def test_a_new_kind_of_feature_needs_only_its_two_classes(duck, monkeypatch):
+    monkeypatch.setitem(KINDS, "initial", Initial)
+    monkeypatch.setitem(TERMS_BY_FEATURE, Initial, InitialTerm.of)
+    duck.table("t", mixed())
+    duck.sql("CREATE VIEW initials AS SELECT * REPLACE (LEFT(note, 1) AS note) FROM t")
+    textbook(duck, "t", features=[Initial("note"), "color", "size"], name="m").update("t")
+    model = sqlnb.load(duck.con, "m")
+    same = textbook(duck, "initials", features=[sqlnb.Categorical("note"), "color", "size"]).update("initials")
+    np.testing.assert_allclose(probabilities(model, "t"), probabilities(same, "initials"), atol=1e-12)
+    exported = run(duck, model.to_sql(score="t", keep=["id"], inline=True))
+    assert_same(exported, same.predict_proba("initials", keep=["id"]).fetchall())
+    assert_same(model.drift("t").fetchall(), same.drift("initials").fetchall())
+    assert "note starts with g" in {row["reason"] for row in records(model.explain("t", keep=[]))}

@@ -13,7 +13,7 @@ from exports import run
 from samples import every_kind, mixed, probabilities, textbook
 
 import sqlnb
-from sqlnb import features
+from sqlnb.spec import features
 
 FOLDER = Path(__file__).parent / "released" / "format_1"
 EXPECTED = json.loads((FOLDER / "probabilities.json").read_text())

@@ -74,7 +74,7 @@ def test_a_failure_leaves_the_old_file(duck, tmp_path):
 
 
 def test_without_the_extra_the_error_says_what_to_install():
-    code = "import sys; sys.modules['matplotlib'] = None; import sqlnb.report"
+    code = "import sys; sys.modules['matplotlib'] = None; import sqlnb.report.page"
     error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert "sqlnb.errors.Error: A report needs Jinja2 and matplotlib. Install them, or sqlnb with its [report]" in error
 

@@ -17,7 +17,8 @@ from sqlnb.engines import engine_for
 from sqlnb.errors import Error
 from sqlnb.files import File, write_file, write_rows
 from sqlnb.files.cells import SAMPLE_ROWS
-from sqlnb.source import Reading
+from sqlnb.spec import Reading
+from sqlnb.storage import opened
 from sqlnb.syntax import select
 
 FEBRUARY, JANUARY = "2024-02-01", "2024-01-02"  # the two readings of 01/02/2024
@@ -42,7 +43,7 @@ def save(tmp_path):
 def read(con, file, types=None, spellings=None):
     """The source, and its rows as the model reads them, in text. The model's zone is Paris."""
     engine = engine_for(con)
-    with engine.open(file, Reading(types or {}, "Europe/Paris", spellings or {}), keep=None) as source:
+    with opened(engine, file, Reading(types or {}, "Europe/Paris", spellings or {}), keep=None) as source:
         columns = Columns(source, Reading(types or source.types, "Europe/Paris"), engine.dialect)
         cells = [as_text(columns.value(name), kind, engine.dialect) for name, kind in columns.types.items()]
         return source, engine.rows(select(cells, columns.relation))

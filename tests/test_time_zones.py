@@ -9,7 +9,7 @@ from exports import run
 from samples import probabilities, records, textbook
 
 import sqlnb
-from sqlnb.zones import iana_name
+from sqlnb.basics import iana_name
 
 # Five hours apart, over the night when Paris leaves summer time.
 INSTANTS = [datetime.datetime(2024, 10, 20, tzinfo=datetime.UTC) + datetime.timedelta(hours=5 * n) for n in range(96)]

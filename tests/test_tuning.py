@@ -8,10 +8,10 @@ from scipy.special import gammaln
 
 import sqlnb
 from sqlnb import Binned, Categorical, Counts, Cross, Gaussian
-from sqlnb.engines.engine import Engine
-from sqlnb.tuning import sample
-from sqlnb.tuning.bins import likelihood
-from sqlnb.tuning.newton import minimise
+from sqlnb.engines import Engine
+from sqlnb.training.tuning import sample
+from sqlnb.training.tuning.bins import likelihood
+from sqlnb.training.tuning.newton import minimise
 
 quick_engines = pytest.mark.engines("duckdb", "postgres")
 

@@ -15,10 +15,10 @@ from samples import probabilities, textbook
 import sqlnb
 from sqlnb import Text
 from sqlnb.engines import engine_for
-from sqlnb.scratch import working
+from sqlnb.storage import working
 from sqlnb.syntax import sql
-from sqlnb.tuning import text as text_tuning
-from sqlnb.tuning.sample import draw
+from sqlnb.training.tuning import text as text_tuning
+from sqlnb.training.tuning.sample import draw
 
 TUNED = {"ngrams": 2, "presence": True, "unit": True, "balance": True, "alpha": 0.2, "phrase_weight": 0.4}
 not_on_spark = pytest.mark.engines("duckdb", "postgres")

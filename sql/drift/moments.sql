@@ -1,23 +1,11 @@
 -- For a Gaussian feature, the index between two normal curves: the squared shift of the mean in standard deviations,
 -- plus half the squared log-ratio of the variances. Long tails make a variance erratic, so its allowance grows with
 -- the new numbers' range, in their standard deviations. Where they are all equal, only the mean can tell.
-WITH sqlnb_old_means AS (
-  SELECT feature, n, n_rows, mean, variance,
-    SUM(n * mean) OVER (PARTITION BY feature) / SUM(n) OVER (PARTITION BY feature) AS overall
-  FROM $old
-  WHERE mean IS NOT NULL
-),
-sqlnb_old_moments AS (
-  SELECT feature, GREATEST(SUM(n), SUM(n_rows)) AS size, MIN(overall) AS mean,
-    SUM(n * (variance + (mean - overall) * (mean - overall))) / SUM(n) AS variance
-  FROM sqlnb_old_means
-  GROUP BY feature
-),
-sqlnb_shifts AS (
-  SELECT o.feature, 1 / o.size + 1 / GREATEST(c.n, c.n_rows) AS noise, ABS(c.mean - o.mean) AS gap,
+WITH sqlnb_shifts AS (
+  SELECT o.feature, 1 / GREATEST(o.n, o.n_rows) + 1 / GREATEST(c.n, c.n_rows) AS noise, ABS(c.mean - o.mean) AS gap,
     GREATEST(SQRT(o.variance), 1e-9 * ABS(o.mean), 1e-45) AS old_spread,
     GREATEST(SQRT(c.variance), 1e-9 * ABS(o.mean), 1e-45) AS new_spread, s.span
-  FROM sqlnb_old_moments AS o
+  FROM $old AS o
   JOIN $new AS c ON c.feature = o.feature
   JOIN $spans AS s ON s.feature = o.feature
 )

@@ -6,7 +6,7 @@ WITH sqlnb_typical AS (
   WHERE mean IS NOT NULL
 )
 SELECT t.feature, CAST(NULL AS TEXT) AS value, t.n, 0 AS chance,
-  -0.5 * m.weight * (LN(v.$logprob) + (x - m.$logprob) * (x - m.$logprob) / v.$logprob) AS $e
+  $density AS $e
 FROM sqlnb_typical AS t
 JOIN $logprobs AS m ON m.feature = t.feature AND m.value = $mean
 JOIN $logprobs AS v ON v.feature = t.feature AND v.value = $variance

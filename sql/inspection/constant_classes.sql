@@ -1,7 +1,7 @@
 -- For each Gaussian feature that is constant in some classes but not in all: the value of the largest such class, the
 -- weight of the constant classes that have this value, and the weight of the classes that vary.
 WITH sqlnb_classes AS (
-  SELECT feature, n, mean, SQRT(variance) <= 1e-10 * ABS(mean) AS is_constant FROM $counts WHERE feature IN ($features)
+  SELECT feature, n, mean, $is_constant AS is_constant FROM $counts WHERE feature IN ($features)
 ),
 sqlnb_ranked AS (
   SELECT *, FIRST_VALUE(mean) OVER (
@@ -10,7 +10,7 @@ sqlnb_ranked AS (
   FROM sqlnb_classes
 )
 SELECT feature, MIN(held),
-  SUM(CASE WHEN is_constant AND ABS(mean - held) <= 1e-10 * ABS(held) THEN n END),
+  SUM(CASE WHEN is_constant AND ABS(mean - held) <= $rounding * ABS(held) THEN n END),
   SUM(CASE WHEN NOT is_constant THEN n END)
 FROM sqlnb_ranked
 GROUP BY feature

@@ -3,23 +3,18 @@
 -- A class that holds a single value would win every row that has it. If a share `ties` of the other classes' rows do,
 -- it gets that share of their standard deviation, so that its density there is 1 / ties times theirs.
 WITH sqlnb_moments AS (
-  SELECT feature, class, n, mean, variance, SQRT(variance) <= 1e-10 * ABS(mean) AS is_constant,
-    SUM(n * mean) OVER (PARTITION BY feature) / SUM(n) OVER (PARTITION BY feature) AS overall
-  FROM $counts
-),
-sqlnb_pooled AS (
-  SELECT feature, $settings, MIN(overall) AS mean,
-    SUM(n * (variance + (mean - overall) * (mean - overall))) / SUM(n) AS variance,
-    COALESCE(SUM(n * variance) / SUM(CASE WHEN NOT is_constant THEN n END), 0) AS within
-  FROM sqlnb_moments
-  GROUP BY feature
+  SELECT feature, class, n, mean, variance, $settings, $is_constant AS is_constant FROM $counts
 ),
 sqlnb_spread AS (
-  SELECT m.feature, m.class, m.mean, p.weight, p.mean AS overall, p.variance AS spread,
-    m.variance + CASE WHEN m.is_constant THEN p.ties * p.ties * p.within ELSE 0 END AS variance,
-    p.variance > 1e-90 AND SQRT(p.variance) > 1e-10 * ABS(p.mean) AS varies
+  SELECT m.feature, m.class, m.mean, m.weight, p.mean AS overall, p.variance AS spread,
+    m.variance + CASE WHEN m.is_constant THEN m.ties * m.ties * COALESCE(
+      SUM(m.n * m.variance) OVER (PARTITION BY m.feature)
+        / SUM(CASE WHEN NOT m.is_constant THEN m.n END) OVER (PARTITION BY m.feature),
+      0
+    ) ELSE 0 END AS variance,
+    p.variance > 1e-90 AND SQRT(p.variance) > $rounding * ABS(p.mean) AS varies
   FROM sqlnb_moments AS m
-  JOIN sqlnb_pooled AS p ON p.feature = m.feature
+  JOIN $pooled AS p ON p.feature = m.feature
 )
 SELECT feature, $mean AS value, MIN(CASE WHEN varies THEN weight ELSE 0 END) AS weight,
   COALESCE(MIN(CASE WHEN class = $label THEN mean END), MIN(overall)) AS $logprob

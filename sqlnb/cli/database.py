@@ -1,7 +1,5 @@
 """Open the database that `--db` names, for one command."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

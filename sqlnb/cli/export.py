@@ -1,9 +1,6 @@
 """The commands that write a model as SQL or as dbt models."""
 
-from __future__ import annotations
-
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,7 +10,8 @@ import click
 import sqlnb
 from sqlnb.cli import options
 from sqlnb.cli.database import connected
-from sqlnb.cli.terminal import note, say
+from sqlnb.cli.output import write_text
+from sqlnb.cli.terminal import note
 
 shared = options.together(
     click.argument("model", metavar="NAME"),
@@ -50,17 +48,9 @@ def sql(model: str, db: str, file: str | None, **wishes: Any) -> None:
       sqlnb sql churn --score prospects
       sqlnb sql churn --score prospects --inline --dialect snowflake
     """
-    from sqlnb.files import atomic_path
-
     with _opened(model, db) as subject:
         text = sqlnb.to_sql(**subject, **wishes)
-    if file:
-        with atomic_path(file, [db, model]) as draft:
-            draft.write_bytes(text.encode())
-    elif sys.stdout.isatty():
-        say(text.rstrip())
-    else:
-        sys.stdout.buffer.write(text.encode())
+    write_text(text, file, [db, model])
 
 
 @click.command()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +10,7 @@ import click
 import sqlnb
 from sqlnb.cli import options
 from sqlnb.cli.database import connected
+from sqlnb.cli.output import write_text
 from sqlnb.cli.terminal import note, progress, say
 
 if TYPE_CHECKING:
@@ -36,18 +36,10 @@ def models(db: str) -> None:
 @options.db
 def show(name: str, spec: bool, file: str | None, db: str) -> None:
     """Print the summary or the spec of the model NAME."""
-    from sqlnb.files import atomic_path
-
     with connected(db, "read") as con:
         model = sqlnb.load(con, name)
         text = model.spec.to_json() if spec else model.summary() + "\n"
-    if file:
-        with atomic_path(file, [db]) as draft:
-            draft.write_text(text, encoding="utf-8")
-    elif sys.stdout.isatty():
-        say(text.rstrip())
-    else:
-        sys.stdout.buffer.write(text.encode())
+    write_text(text, file, [db])
 
 
 def _change(db: str, name: str, doing: str, change: Callable[[Model, Any], object]) -> None:

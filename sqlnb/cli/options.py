@@ -1,7 +1,5 @@
 """The arguments that commands share. Each group reaches its command as one value."""
 
-from __future__ import annotations
-
 import csv
 import functools
 from collections.abc import Callable, Sequence

@@ -17,7 +17,7 @@ import click
 import sqlnb
 from sqlnb.cli.database import Access, connected
 from sqlnb.cli.options import db, gathered
-from sqlnb.cli.terminal import note, print_table, progress
+from sqlnb.cli.terminal import note, print_table, progress, say
 
 if TYPE_CHECKING:
     from sqlnb import Model, Result
@@ -55,7 +55,7 @@ class Output:
         elif self.file and self.file != "-":
             result.to_file(self.file)
         elif sys.stdout.isatty():
-            with closing(result.stream(self.rows + 1)) as stream:  # type: ignore[type-var]
+            with closing(result.stream(self.rows + 1)) as stream:
                 names, rows = islice(stream, 2)
             return lambda: self._print(names, rows)
         else:
@@ -88,3 +88,16 @@ output = gathered(
         "--rows", type=click.IntRange(1), metavar="N", default=40, show_default=True, help="Rows to show on a terminal."
     ),
 )
+
+
+def write_text(text: str, file: str | None, inputs: list[str]) -> None:
+    """Send a document to a file that is none of the inputs, to the terminal, or unchanged to a pipe."""
+    from sqlnb.files import output_path
+
+    if file:
+        with output_path(file, inputs) as draft:
+            draft.write_bytes(text.encode())
+    elif sys.stdout.isatty():
+        say(text.rstrip())
+    else:
+        sys.stdout.buffer.write(text.encode())

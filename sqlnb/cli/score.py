@@ -1,7 +1,5 @@
 """The commands that apply a model to rows."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The options that say what to learn, as keyword arguments for `sqlnb.fit` and `sqlnb.cross_validate`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What the user sees on a terminal: tables, notes and a progress bar."""
 
-from __future__ import annotations
-
 import logging
 import sys
 import threading
@@ -12,10 +10,11 @@ from typing import Any
 
 import click
 
-from sqlnb.display import cell, harmless
+from sqlnb.basics.display import cell, harmless
 
 PATIENCE = 1.0  # seconds before work counts as long
 NARROWEST = 16  # columns are cut down to this width before any is left out
+GAP = 3  # between columns
 
 
 def say(text: object, err: bool = False) -> None:
@@ -90,18 +89,17 @@ def print_table(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     console = Console(highlight=False)
     lines = [list(map(cell, row)) for row in [names, *rows]]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    if (
-        len(rows) == 1 and len(names) > 2 and sum(widths) + 3 * len(widths) > console.width + 3
-    ):  # a wide row reads best downwards
+    is_too_wide = sum(widths) + GAP * len(widths) > console.width + GAP
+    if is_too_wide and len(rows) == 1 and len(names) > 2:  # a wide row reads best downwards
         return print_table(["column", "value"], list(zip(names, rows[0], strict=True)))
     first = names.index("prediction") if "prediction" in names[3:] else 0
     longest = max(widths)
-    while longest > NARROWEST and sum(min(width, longest) + 3 for width in widths[first:]) > console.width + 3:
+    while longest > NARROWEST and sum(min(width, longest) + GAP for width in widths[first:]) > console.width + GAP:
         longest -= 1
     widths = [min(width, longest) for width in widths]
-    room, fitting = console.width + 3, []
+    room, fitting = console.width + GAP, []
     for index in [*range(first, len(names)), *range(first)]:
-        if (room := room - widths[index] - 3) < 0:
+        if (room := room - widths[index] - GAP) < 0:
             break
         fitting.append(index)
     fitting.sort()

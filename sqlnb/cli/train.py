@@ -1,7 +1,5 @@
 """The command that makes a model."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import click
@@ -48,7 +46,7 @@ def fit(
 
 
 def _print_estimate(con: Any, source: Any, settings: dict[str, Any]) -> None:
-    from sqlnb.validation import estimate
+    from sqlnb.api import estimate
 
     try:
         with progress("Estimating", con):

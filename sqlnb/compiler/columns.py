@@ -1,28 +1,18 @@
 """The first step of every query: read the user's columns as the types that the model was trained on."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 
 from sqlglot import exp
 
-from sqlnb.engines.dialect import Dialect
+from sqlnb.basics import NUMERIC, SQL_TYPES, TEMPORAL, ColumnType
+from sqlnb.dialects import Dialect
 from sqlnb.errors import Error
-from sqlnb.source import NUMERIC, TEMPORAL, ColumnType, Reading, Source
-from sqlnb.syntax import PREFIX, Node, aliased, case, cast, column, literal, quoted, sql
+from sqlnb.spec import Reading
+from sqlnb.syntax import PREFIX, Node, Source, aliased, case, cast, column, literal, quoted, sql
 
 SOURCE = PREFIX + "source"
 LARGEST = 1e100  # numbers are clamped here, so that their squares can be summed
-SQL_TYPES: dict[ColumnType, str] = {
-    "text": "TEXT",
-    "integer": "BIGINT",
-    "number": "DOUBLE",
-    "boolean": "BOOLEAN",
-    "date": "DATE",
-    "timestamp": "TIMESTAMP",
-    "instant": "TIMESTAMPTZ",
-}
 WANTED = {
     "text": "one of the model's categories",
     "integer": "a whole number",
@@ -37,14 +27,17 @@ WITH_OFFSET = r"^.*:[0-9][0-9]([.][0-9]+)? ?([Zz]|UTC|[-+][0-9:]+)$"  # a time a
 class Columns:
     """Typed expressions over a source. A value that can't be read stops the query, with the column's name."""
 
-    def __init__(self, source: Source, reading: Reading, dialect: Dialect, training: bool = False):
+    def __init__(self, source: Source, reading: Reading, dialect: Dialect, training: bool = False) -> None:
         self.source, self.reading, self.dialect, self.training = source, reading, dialect, training
         self.types, self.relation = reading.types, aliased(source.relation, SOURCE)
         self.faults: list[Node] = []  # for each check made so far, its message on a bad row and otherwise NULL
 
     def raw(self, name: str) -> Node:
-        own = self.source.find(name)
-        return column(self.dialect.user_column(own) if self.source.types is None else quoted(own), SOURCE)
+        return column(self.user_name(self.source.find(name)), SOURCE)
+
+    def user_name(self, name: str) -> Node:
+        """Where the source's columns aren't known, a name is spelt as the engine would have stored it."""
+        return self.dialect.user_column(name) if self.source.types is None else quoted(name)
 
     def value(self, name: str, wanted: ColumnType | None = None) -> Node:
         """The column in its type at training, or in the `wanted` one. An instant is read as the model's local time."""
@@ -53,10 +46,8 @@ class Columns:
             wanted = "timestamp"
         if self.source.types is None:
             return self._of_unknown_type(name, wanted)
-        value, own = self.raw(name), self.source.find(name)
-        kind = self.source.types[own]
-        if own in self.source.parsers:
-            value = self.source.parsers[own](value)
+        own = self.source.find(name)
+        kind, value = self.source.types[own], self.source.parsed(own, self.raw(name))
         if kind in _readable_as(wanted) and kind not in self._misfits(name, wanted):
             return self._convert(name, value, kind, wanted)
         found = self.source.sql_types.get(own, kind)
@@ -139,9 +130,8 @@ class Columns:
         if kind == "instant":
             value, kind = self._local_time(cast(value, "TIMESTAMPTZ")), "timestamp"
         if wanted == "text":
-            return as_text(
-                cast(value, SQL_TYPES[kind]) if kind in ("number", "timestamp") else value, kind, self.dialect
-            )
+            typed = cast(value, SQL_TYPES[kind]) if kind in ("number", "timestamp") else value
+            return as_text(typed, kind, self.dialect)
         if kind == "boolean" and wanted != "boolean":
             return cast(cast(value, "INT"), to)
         if kind == wanted == "integer" and self.dialect.casts_quietly and self._may_overflow(name):

@@ -1,19 +1,16 @@
 """The queries that a model can answer, by name, so that a saved view can ask for its own again after a refit."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlnb.compiler.drift import drift
-from sqlnb.compiler.explanations import explanations
-from sqlnb.compiler.importance import importance
-from sqlnb.compiler.metrics import calibration, confusion_matrix, metrics, roc_curve
-from sqlnb.compiler.predictions import predictions
+from sqlnb.compiler.judging.drift import drift
+from sqlnb.compiler.judging.importance import importance
+from sqlnb.compiler.judging.metrics import calibration, confusion_matrix, metrics, roc_curve
+from sqlnb.compiler.scoring.explanations import explanations
+from sqlnb.compiler.scoring.predictions import predictions
 from sqlnb.compiler.trained import Trained
-from sqlnb.source import Source
-from sqlnb.syntax import Node
+from sqlnb.syntax import Node, Source
 
 # Each is called as query(model, source, ordered=..., **options). `ordered` asks for the rows in their natural order.
 QUERIES: dict[str, Callable[..., Node]] = {

@@ -1,28 +1,16 @@
-"""One module for each engine holds all that differs. Nothing else asks which engine it is on.
+"""Live connections. A module here is named after its engine, has an `ENGINE`, and is imported only when it is needed.
 
-A module has a `DIALECT` and, if sqlnb can run there, an `ENGINE`. It is named after the engine, and imported only
-when it is needed.
+Nothing else asks which engine it is on.
 """
-
-from __future__ import annotations
 
 from importlib import import_module
 from typing import Any
 
-from sqlnb.engines.dialect import Dialect
 from sqlnb.engines.engine import Engine
 from sqlnb.errors import Error
 
 # Each engine's module, and the packages that its connections come from.
 ENGINES = {"duckdb": ("duckdb", "_duckdb"), "postgres": ("psycopg",), "spark": ("pyspark",)}
-DIALECTS = (*ENGINES, "snowflake", "bigquery")  # the last ones only for exports
-
-
-def dialect_named(name: str) -> Dialect:
-    if name not in DIALECTS:
-        raise Error(f"The dialect must be one of {', '.join(DIALECTS)}, not {name!r}.")
-    dialect: Dialect = import_module(f"{__name__}.{name}").DIALECT
-    return dialect
 
 
 def engine_for(con: Any) -> Engine:

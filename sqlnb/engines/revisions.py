@@ -1,33 +1,33 @@
 """All-or-nothing changes to a stored model, for engines whose DDL does not roll back."""
 
-from __future__ import annotations
-
 import re
 import warnings
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 
-from sqlglot import exp
-
-from sqlnb.engines.engine import Engine
+from sqlnb.engines.catalog import Catalog
+from sqlnb.engines.publisher import Publisher
 from sqlnb.errors import Error, QueryError
-from sqlnb.names import Name
-from sqlnb.syntax import PREFIX, Node, column, named, quoted, select, sql, union_all
+from sqlnb.syntax import PREFIX, Name, Node, column, everything_in, named, quoted, select, sql, union_all
 
 REVISION = "[0-9a-f]{12}"
 
 
-class RevisionEngine(Engine):
+class ListingCatalog(Catalog):
     @abstractmethod
-    def _named_like(self, pattern: Name) -> list[Name]:
+    def named_like(self, pattern: Name) -> list[Name]:
         """The tables and views in a schema, where * in the last part of the name stands for any text."""
 
-    def _columns(self, name: Name) -> list[str]:
+    def columns(self, name: Name) -> list[str]:
         """Empty for a table that is missing or can't be read."""
         with suppress(QueryError):
-            return [c for c, _ in self.describe(select([exp.Star()], name.node))] if self.kind(name) else []
+            return self.connection.column_names(everything_in(name.node)) if self.kind(name) else []
         return []
+
+
+class RevisionPublisher(Publisher):
+    catalog: ListingCatalog
 
     def stored(self, name: Name, revision: str) -> Name:
         return name.sibling(f"{PREFIX}{name.last}_{revision}")
@@ -57,7 +57,7 @@ class RevisionEngine(Engine):
             warnings.warn(f"The model is saved, but its views may lag until it next changes: {error}", stacklevel=5)
 
     def _revision(self, meta: Name) -> str | None:
-        rows = self.rows(select([column("revision")], meta.node)) if self.kind(meta) else []
+        rows = self.connection.rows(select([column("revision")], meta.node)) if self.catalog.kind(meta) else []
         return rows[0][0] if len(rows) == 1 and re.fullmatch(REVISION, str(rows[0][0])) else None
 
     def _check_unchanged(self, meta: Name, old: str | None) -> None:
@@ -66,7 +66,7 @@ class RevisionEngine(Engine):
 
     def _straddle(self, name: Name, meta: Name, old: str, new: str) -> None:
         """Make the view show whichever revision the meta view names, so that all views change with that one."""
-        sides = {revision: self._columns(self.stored(name, revision)) for revision in (new, old)}
+        sides = {revision: self.catalog.columns(self.stored(name, revision)) for revision in (new, old)}
         names = list(dict.fromkeys([*sides[new], *sides[old]]))
         shown = (
             select(
@@ -81,21 +81,21 @@ class RevisionEngine(Engine):
 
     def _point(self, names: Sequence[Name], views: Mapping[Name, str], revision: str | None) -> None:
         for name in names if revision else ():
-            self.create("VIEW", name, select([exp.Star()], self.stored(name, str(revision)).node), replace=True)
+            self.create("VIEW", name, everything_in(self.stored(name, str(revision)).node), replace=True)
         for name, text in views.items():
             self.create("VIEW", name, text, replace=True)
 
     def _sweep(self, names: Sequence[Name], unwanted: Callable[[str], bool]) -> None:
         """Drop revisions' tables, with those that a killed process left."""
-        for found in self._named_like(names[0].sibling(f"{PREFIX}*")) if names else ():
+        for found in self.catalog.named_like(names[0].sibling(f"{PREFIX}*")) if names else ():
             revision = found.last.rpartition("_")[2]
             ours = {table.last.lower(): table for table in (self.stored(name, revision) for name in names)}
             if found.last.lower() in ours and re.fullmatch(REVISION, revision) and unwanted(revision):
                 self.drop("TABLE", ours[found.last.lower()])  # where letter case counts, `found` may be another model's
 
-    def unpublish(self, tables: Sequence[Name], revision: str | None) -> None:
+    def unpublish(self, tables: Sequence[Name], spared: Collection[Name]) -> None:
         """The meta view goes last of the views, so a drop that stops half-way can be run again."""
         for name in tables:
-            self.drop(str(self.kind(name)).upper(), name)
-        model = tables[-1].sibling(tables[-1].last.removesuffix("_meta"))
-        self._sweep([model.suffixed(part) for part in ("counts", "priors", "logprobs")], lambda _: True)
+            if name not in spared and (kind := self.catalog.kind(name)):
+                self.drop(kind.upper(), name)
+        self._sweep(tables, lambda _: True)

@@ -1,7 +1,5 @@
 """A folder of dbt models that recount and rescore at every build."""
 
-from __future__ import annotations
-
 import ast
 import os
 import re
@@ -9,13 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from sqlnb.basics import MAX_BYTES, check_number, name_list
 from sqlnb.errors import Error
-from sqlnb.export.dbt_models import ABOUT, Models, Options
+from sqlnb.export.dbt_models import ABOUT, DbtModels, DbtOptions
 from sqlnb.export.dbt_schema import schema
+from sqlnb.export.exported import Exported
 from sqlnb.export.folder import Folder
-from sqlnb.export.subject import Subject
-from sqlnb.features import check_number
-from sqlnb.names import MAX_BYTES
 
 MAX_PREFIX = MAX_BYTES - max(map(len, ABOUT)) - 1
 
@@ -45,22 +42,22 @@ def to_dbt(
     raises if the files are stale. `force` overwrites files that sqlnb didn't write, or that were edited. With a spec,
     give `con` to have the names checked against the models stored there.
     """
-    subject = Subject.of(model, dialect, con)
-    prefix = _prefix(subject.name, name)
-    options = Options(
+    exported = Exported.of(model, dialect, con)
+    prefix = _prefix(exported.name, name)
+    options = DbtOptions(
         _reference(train),
         _reference(score),
         None if test is None else _reference(test),
-        keep,
+        name_list(keep),
         incremental,
         None if min_accuracy is None else check_number("min_accuracy", min_accuracy, 0, 1),
         None if max_drift is None else check_number("max_drift", max_drift, 0),
         weighted_test,
     )
-    texts = Models(subject, prefix, options).texts()
-    subject.spare_stored_models(f"{prefix}_{part}" for part in texts)
+    texts = DbtModels(exported, prefix, options).texts()
+    exported.spare_stored_models(f"{prefix}_{part}" for part in texts)
     files = {f"{prefix}_{part}.sql": texts.get(part) for part in ABOUT}
-    files[f"{prefix}.yml"] = schema(subject.spec, prefix, list(texts), options)
+    files[f"{prefix}.yml"] = schema(exported.spec, prefix, list(texts), options)
     written = Folder(Path(folder).expanduser(), files)
     return written.check() if check else written.write(force)
 

@@ -1,27 +1,25 @@
 """The SQL of each dbt model. Jinja only names the relations: all the arithmetic is the compiler's."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlnb.compiler import smoothing
+from sqlglot import exp
+
 from sqlnb.compiler.columns import Columns
-from sqlnb.compiler.counts import counts
-from sqlnb.compiler.drift import drift
-from sqlnb.compiler.folds import holdout
-from sqlnb.compiler.merging import COUNT_COLUMNS, merged
-from sqlnb.compiler.metrics import metrics
-from sqlnb.compiler.predictions import predictions
+from sqlnb.compiler.counting import smoothing
+from sqlnb.compiler.counting.counts import counts
+from sqlnb.compiler.counting.merging import merged
+from sqlnb.compiler.judging.drift import drift
+from sqlnb.compiler.judging.folds import holdout
+from sqlnb.compiler.judging.metrics import metrics
+from sqlnb.compiler.scoring.predictions import predictions
+from sqlnb.compiler.tables import COUNT_COLUMNS, Tables
 from sqlnb.compiler.terms import Level, Term
-from sqlnb.compiler.trained import Tables
-from sqlnb.export.subject import Subject
-from sqlnb.export.writer import Writer, comment
-from sqlnb.maintenance import COUNT_TYPES
-from sqlnb.source import Source
-from sqlnb.syntax import Node, Steps, cast, column, literal, named, select, sql, step, union_all
+from sqlnb.export.exported import Exported
+from sqlnb.export.writer import Writer, as_written, comment
+from sqlnb.syntax import Node, Source, Steps, cast, column, literal, named, select, sql, step, union_all
 
 MAJOR_SHIFT = 0.25  # of the stability index
 
@@ -42,7 +40,7 @@ ABOUT = {
 
 
 @dataclass(frozen=True)
-class Options:
+class DbtOptions:
     """The three relations are Jinja expressions."""
 
     train: str
@@ -55,17 +53,17 @@ class Options:
     weighted_test: bool
 
 
-class Models:
-    def __init__(self, subject: Subject, prefix: str, options: Options) -> None:
-        self.subject, self.spec, self.dialect = subject, subject.spec.afresh(), subject.dialect
-        self.prefix, self.options, self.writer = prefix, options, Writer(subject.dialect, jinja=True)
-        self.train = Source(self.writer.slot(options.train))
+class DbtModels:
+    def __init__(self, exported: Exported, prefix: str, options: DbtOptions) -> None:
+        self.exported, self.spec, self.dialect = exported, exported.spec.afresh(), exported.dialect
+        self.prefix, self.options, self.writer = prefix, options, Writer(exported.dialect, jinja=True)
+        self.train = Source(as_written(options.train))
         self.tables = Tables(*map(self._ref, Tables._fields))
 
     def texts(self) -> dict[str, str]:
         spec, dialect, tables, options = self.spec, self.dialect, self.tables, self.options
-        model, scored = self.subject.following(tables), Source(self.writer.slot(options.score))
-        queries = {"counts": counts(spec, self.train, dialect), "checks": self.subject.checks(tables.counts)}
+        model, scored = self.exported.following(tables), Source(as_written(options.score))
+        queries = {"counts": counts(spec, self.train, dialect), "checks": self.exported.checks(tables.counts)}
         if options.incremental is not None:
             queries |= self._incremental(options.incremental, queries["checks"])
         queries |= {
@@ -92,8 +90,8 @@ class Models:
             queries["holdout_counts"] = merged(self.tables.counts, counts(spec, rows, dialect), -1)
             queries["holdout_logprobs"] = smoothing.logprobs(spec, rest, tables.priors, dialect)
         else:
-            rows, tables = Source(self.writer.slot(options.test)), self.tables
-        figures = metrics(self.subject.following(tables), rows, weighted=options.weighted_test or not options.test)
+            rows, tables = Source(as_written(options.test)), self.tables
+        figures = metrics(self.exported.following(tables), rows, weighted=options.weighted_test or not options.test)
         floor = column("baseline_accuracy") if options.min_accuracy is None else options.min_accuracy
         return queries | {"metrics": step("export/metrics", metrics=figures, floor=floor)}
 
@@ -113,10 +111,10 @@ class Models:
             return merged(settled, counts(spec, Source(rows), dialect), 1)
 
         steps = Steps()
-        nulls = [named(cast(None, kind), name) for name, kind in zip(COUNT_COLUMNS, COUNT_TYPES, strict=True)]
+        nulls = [named(cast(None, kind), name) for name, kind in COUNT_COLUMNS.items()]
         empty = [*nulls, named(holes["time"], "counted_before"), named(recipe, "recipe")]
         nothing = steps.add("nothing", select(empty, train.relation, where=literal(False)), "For the first build")
-        this = self.writer.slot("{% if is_incremental() %}{{ this }}{% else %}" + nothing.name + "{% endif %}")
+        this = as_written("{% if is_incremental() %}{{ this }}{% else %}" + nothing.name + "{% endif %}")
         earlier = steps.add("earlier", current(this), "What earlier builds counted")
         older = sql("$time < (SELECT MAX($time) FROM $train AS sqlnb_source)", **holes)
         fresh = step("export/unsettled", settled=earlier, wanted=older, **holes)
@@ -144,25 +142,26 @@ class Models:
             config = {"materialized": "incremental", "incremental_strategy": upsert, "unique_key": "cell"}
         if hooks:
             config["pre_hook"] = hooks
-        passed_on = self.spec.types if part == "predictions" and query.is_star else ()  # as far as they are known
-        config |= self.dialect.dbt_config([*query.named_selects, *passed_on])
+        assert isinstance(query, exp.Query)
+        kept = self.spec.types if part == "predictions" and query.is_star else ()  # as far as they are known
+        config |= self.dialect.dbt_config([*query.named_selects, *kept])
         if self.dialect.analyzes:
             config["post_hook"] = "ANALYZE {{ this }}"
         settings = ", ".join(f"{name}={value!r}" for name, value in config.items())
         # Whatever reads the counts waits for their tests.
-        after = f"-- depends_on: {self._jinja('checks')}\n" * (part in ("priors", "drift", "holdout_counts"))
+        after = f"-- depends_on: {self._jinja('checks')}\n" if part in ("priors", "drift", "holdout_counts") else ""
         return f"{comment(ABOUT[part])}{after}{{{{ config({settings}) }}}}\n\n{self.writer.text(query)}\n"
 
     def _jinja(self, part: str) -> str:
         return f"{{{{ ref('{self.prefix}_{part}') }}}}"
 
     def _ref(self, part: str) -> Node:
-        return self.writer.slot(self._jinja(part))
+        return as_written(self._jinja(part))
 
 
 def _categories(terms: Sequence[Term]) -> list[str]:
     """The features in which an unseen value is a new category. A cross counts only for a part that has no feature of
     its own, since new combinations of known values are to be expected."""
-    levels = [term for term in terms if isinstance(term, Level)]
+    levels = Level.among(terms)
     alone = {term.keys[0] for term in levels if len(term.keys) == 1}
     return [t.name for t in levels if any(not k.labels and (len(t.keys) == 1 or k not in alone) for k in t.keys)]

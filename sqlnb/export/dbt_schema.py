@@ -4,14 +4,10 @@ Every test is dbt's own not_null, on a column that is NULL where the guard fails
 written the same way in every version of dbt.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
-import yaml
-
-from sqlnb.export.dbt_models import ABOUT, MAJOR_SHIFT, Options
+from sqlnb.export.dbt_models import ABOUT, MAJOR_SHIFT, DbtOptions
 from sqlnb.export.writer import without_jinja
 from sqlnb.spec import Spec
 
@@ -44,7 +40,9 @@ COLUMNS = {
 }
 
 
-def schema(spec: Spec, prefix: str, parts: Sequence[str], options: Options) -> str:
+def schema(spec: Spec, prefix: str, parts: Sequence[str], options: DbtOptions) -> str:
+    import yaml  # which is slow to import
+
     guards, models = _guards(options), []
     for part in parts:
         columns: list[dict[str, Any]] = [
@@ -53,12 +51,14 @@ def schema(spec: Spec, prefix: str, parts: Sequence[str], options: Options) -> s
         for name, (severity, text) in guards.get(part, {}).items():
             test = {"not_null": {"name": f"{prefix}_{name}", "config": {"severity": severity}}}
             columns.append({"name": name, "description": text, "data_tests": [test]})
-        about = ABOUT[part] + (part == "predictions") * without_jinja(f" The target is {spec.target!r}.")
+        about = ABOUT[part]
+        if part == "predictions":
+            about += without_jinja(f" The target is {spec.target!r}.")
         models.append({"name": f"{prefix}_{part}", "description": about} | ({"columns": columns} if columns else {}))
     return str(yaml.safe_dump({"version": 2, "models": models}, sort_keys=False, allow_unicode=True, width=110))
 
 
-def _guards(options: Options) -> dict[str, dict[str, tuple[str, str]]]:
+def _guards(options: DbtOptions) -> dict[str, dict[str, tuple[str, str]]]:
     """By model and column, a severity and a description. A limit that the user didn't choose only warns."""
     floor, most = options.min_accuracy, options.max_drift
     checks = {

@@ -1,13 +1,11 @@
 """Generated files in a folder that is the user's. A checksum in each first line tells ours from theirs."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 
+from sqlnb.basics import atomic_path
 from sqlnb.errors import Error
-from sqlnb.files import atomic_path
 
 COMMENTS = {".sql": "--", ".yml": "#"}
 MARK = "Written by sqlnb. To change it, export again. Checksum: "

@@ -1,26 +1,22 @@
 """Plain SQL: a training script, a scoring query, or one SELECT that holds the model."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
 from sqlglot import exp
 
-from sqlnb.compiler import smoothing
-from sqlnb.compiler.counts import counts
-from sqlnb.compiler.predictions import predictions
-from sqlnb.compiler.trained import Tables
-from sqlnb.engines.engine import QUERY_START, drop, verbatim
+from sqlnb.basics import name_list
+from sqlnb.compiler.counting import smoothing
+from sqlnb.compiler.counting.counts import counts
+from sqlnb.compiler.scoring.predictions import predictions
+from sqlnb.compiler.tables import FIRST_COLUMNS, Tables
 from sqlnb.errors import Error
+from sqlnb.export.exported import Exported
 from sqlnb.export.inline import self_contained
-from sqlnb.export.subject import Subject
-from sqlnb.export.writer import Writer, comment
+from sqlnb.export.writer import Writer, as_written, comment
 from sqlnb.files import is_file
-from sqlnb.names import Name, parse_name
-from sqlnb.source import Source
-from sqlnb.storage.named import FIRST_COLUMNS, MAX_NAME_BYTES
-from sqlnb.syntax import Node, literal, select, sql, step
+from sqlnb.storage import MAX_NAME_BYTES
+from sqlnb.syntax import Name, Node, Source, drop, is_query, literal, parse_name, sql, step, verbatim
 
 TRAINING = """Written by sqlnb: train a Naive Bayes model. Its decisions (columns, bins, weights and classes) are frozen
 here, and each run counts the rows afresh and replaces the model's three tables."""
@@ -57,18 +53,18 @@ def to_sql(
         raise Error("Say which SQL to write: train= (--train), score= (--score) or both, with a table or a SELECT.")
     if inline and (train is not None or name is not None):
         raise Error("An inline query has no model tables to train or to name. Give it only score= (--score).")
-    script = Script(Subject.of(model, dialect, con), name)
+    script = Script(Exported.of(model, dialect, con), name)
     parts = [] if train is None else script.training(train)
     if score is not None:
-        parts.append(script.scoring(score, keep, inline))
+        parts.append(script.scoring(score, name_list(keep), inline))
     return "\n".join(parts)
 
 
 class Script:
-    def __init__(self, subject: Subject, name: str | None) -> None:
-        self.subject, self.dialect, self.writer = subject, subject.dialect, Writer(subject.dialect)
+    def __init__(self, exported: Exported, name: str | None) -> None:
+        self.exported, self.dialect, self.writer = exported, exported.dialect, Writer(exported.dialect)
         fold = self.dialect.fold
-        prefix = Name((fold(f"{subject.name}_sql"),)) if name is None else parse_name(name, fold)
+        prefix = Name((fold(f"{exported.name}_sql"),)) if name is None else parse_name(name, fold)
         if name is not None and len(prefix.last.encode()) > MAX_NAME_BYTES:
             raise Error(f"The name may have at most {MAX_NAME_BYTES} bytes, and {name!r} is longer.")
         self.names = {part: prefix.suffixed(fold(part)) for part in Tables._fields}
@@ -76,7 +72,7 @@ class Script:
 
     def training(self, source: str) -> list[str]:
         self._spare_other_tables()
-        spec, dialect, tables = self.subject.spec, self.dialect, self.tables
+        spec, dialect, tables = self.exported.spec, self.dialect, self.tables
         parts = [
             self._table("counts", counts(spec.afresh(), self._source(source), dialect)),
             self._statement(self._guard()),
@@ -92,16 +88,16 @@ class Script:
     def scoring(self, source: str, keep: Sequence[str] | None, inline: bool) -> str:
         rows = self._source(source)
         if inline:
-            query = self_contained(self.subject, rows, keep)
+            query = self_contained(self.exported, rows, keep)
         else:
-            query = predictions(self.subject.following(self.tables), rows, keep=keep, proba=True)
+            query = predictions(self.exported.following(self.tables), rows, keep=keep, proba=True)
         return comment(f"{SCORING} {INLINED if inline else FROM_TABLES}") + self._statement(query)
 
     def _source(self, source: str) -> Source:
         if not isinstance(source, str) or is_file(source):
             raise Error("Exported SQL reads a table or a SELECT, not a file or an in-memory table. Load it into one.")
-        if QUERY_START.match(source):
-            return Source(exp.Subquery(this=self.writer.slot(verbatim(source).name)))
+        if is_query(source):
+            return Source(exp.Subquery(this=as_written(verbatim(source).name)))
         return Source(parse_name(source, self.dialect.fold).node)
 
     def _statement(self, statement: Node) -> str:
@@ -122,15 +118,13 @@ class Script:
             "new_class": sql("'The model does not know the class ' || new_class || '. Fit and export it again.'"),
         }
         failures = {name: self.dialect.fail(message, "DOUBLE") for name, message in messages.items()}
-        return step("export/guard", checks=self.subject.checks(self.tables.counts), **failures)
+        return step("export/guard", checks=self.exported.checks(self.tables.counts), **failures)
 
     def _spare_other_tables(self) -> None:
-        self.subject.spare_stored_models(name.last for name in self.names.values())
-        engine = self.subject.engine
+        self.exported.spare_stored_models(name.last for name in self.names.values())
+        engine = self.exported.engine
         if engine is None or engine.dialect is not self.dialect:
             return
         for part, name in self.names.items():
-            if found := engine.locate(name):
-                columns = [column for column, _ in engine.describe(select([exp.Star()], found.node))]
-                if tuple(columns[: len(FIRST_COLUMNS[part])]) != FIRST_COLUMNS[part]:
-                    raise Error(f"The script would replace your table {name.last!r}. Give it another name (--name).")
+            if (found := engine.catalog.locate(name)) and not engine.catalog.starts_with(found, FIRST_COLUMNS[part]):
+                raise Error(f"The script would replace your table {name.last!r}. Give it another name (--name).")

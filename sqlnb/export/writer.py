@@ -1,14 +1,13 @@
 """Turn queries into text for people to read, and for psql, git and Jinja to pass on unchanged."""
 
-from __future__ import annotations
-
 import re
 import textwrap
+from dataclasses import dataclass
 from functools import reduce
 
-from sqlglot import exp
+from sqlglot import Generator, exp
 
-from sqlnb.engines.dialect import Dialect
+from sqlnb.dialects import Dialect
 from sqlnb.errors import Error
 from sqlnb.syntax import Node, call, literal
 
@@ -17,35 +16,34 @@ FRAGILE = re.compile("([\x00-\x1f\x7f]|(?<=__SQLGLOT)_)")
 JINJA = re.compile(r"\{(?=[{%#\r])|\r")
 
 
+@dataclass(frozen=True)
 class Writer:
-    def __init__(self, dialect: Dialect, jinja: bool = False) -> None:
-        self.dialect, self.jinja = dialect, jinja
-        self._slots: list[str] = []
-
-    def slot(self, text: str) -> Node:
-        """A relation that is written exactly as given: the user's own SELECT, or a Jinja expression."""
-        self._slots.append(text)
-        return exp.Table(this=exp.Var(this=f"\0{len(self._slots) - 1}\0"))
+    dialect: Dialect
+    jinja: bool = False
 
     def text(self, query: Node) -> str:
-        pieces = self.dialect.render(_tidied(query), pretty=True).split("\0")
-        pieces[1::2] = [self._slots[int(number)] for number in pieces[1::2]]
+        query = query.transform(_sturdy)
         if self.jinja:
-            pieces[::2] = map(without_jinja, pieces[::2])
-        return "".join(pieces)
+            query = query.transform(self._hidden_from_jinja, copy=False)
+        # sqlglot breaks the line inside every bracket, but inside a call's only if it is long.
+        for bracket in list(query.find_all(exp.Paren)):
+            bracket.replace(call("", bracket.this))
+        return self.dialect.render(query, pretty=True)
+
+    def _hidden_from_jinja(self, node: Node) -> Node:
+        if isinstance(node, exp.Literal | exp.Identifier | exp.Column) and JINJA.search(node.name):
+            return as_written(without_jinja(self.dialect.render(node, pretty=True))).this
+        return node
+
+
+def as_written(text: str) -> exp.Table:
+    """A relation that is written exactly as given, never indented: the user's own SELECT, or a Jinja expression."""
+    return exp.Table(this=exp.Var(this=text.replace("\n", Generator.SENTINEL_LINE_BREAK)))
 
 
 def without_jinja(text: str) -> str:
     """A template that renders as the text. Unlike a raw block, it can't be ended by what the text holds."""
     return JINJA.sub(lambda found: f"{{{{ {found[0]!r} }}}}", text)
-
-
-def _tidied(query: Node) -> Node:
-    """A copy for printing. sqlglot breaks the line inside every bracket, but inside a call's only if it is long."""
-    query = query.transform(_sturdy)
-    for bracket in list(query.find_all(exp.Paren)):
-        bracket.replace(call("", bracket.this))
-    return query
 
 
 def _sturdy(node: Node) -> Node:

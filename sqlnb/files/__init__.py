@@ -4,7 +4,5 @@ file --text, sheets--> rows of cells --layout--> cells --spellings, columns--> t
 """
 
 from sqlnb.files.file import File, is_file
-from sqlnb.files.opening import in_transaction, open_file
-from sqlnb.files.output import atomic_path, refuse_input, write_file, write_rows
-
-__all__ = ["File", "atomic_path", "in_transaction", "is_file", "open_file", "refuse_input", "write_file", "write_rows"]
+from sqlnb.files.opening import open_file
+from sqlnb.files.output import output_path, refuse_input, write_file, write_rows

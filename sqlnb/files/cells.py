@@ -1,7 +1,5 @@
 """Present CSV files, workbooks and JSON alike: as one query whose columns hold the cells as they were typed."""
 
-from __future__ import annotations
-
 import csv
 import glob
 import logging

@@ -1,7 +1,5 @@
 """Decide what each column of cells holds, and refuse to guess where its spelling is ambiguous."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,11 +8,11 @@ from functools import cached_property
 from itertools import filterfalse, islice
 from typing import Any
 
+from sqlnb.basics import TEMPORAL, ColumnType
 from sqlnb.files import spellings
 from sqlnb.files.file import File, option
 from sqlnb.files.spellings import FORMATTED, Spelling, day_part
-from sqlnb.source import TEMPORAL, ColumnType
-from sqlnb.syntax import Node, all_of, call, sql
+from sqlnb.syntax import Node, all_of, call, literal, sql
 
 _CODE = re.compile(r"0\d+|\d{19,}")  # digits that no number would keep as they are
 _FEW = 3  # up to this many different strays are mistakes in a column; more make it text
@@ -90,7 +88,7 @@ class Column:
         elif self.problem or not (self.spelling or self._undecided):
             return None
         else:
-            fits = self.spelling.fits(cell, value) if self.spelling else False
+            fits = self.spelling.fits(cell, value) if self.spelling else literal(False)
         return sql(
             "CASE WHEN $fits THEN true ELSE $missing END", fits=fits, missing=_among(_trimmed(cell), self.missing)
         )
@@ -178,9 +176,8 @@ class Column:
             yield [spellings.iso_instant(self.zone)]
             if self.wanted:
                 yield [spellings.SERIAL_DATE]
-            if len(list(islice(filterfalse(spellings.DATE_SHAPE.fullmatch, values), _FEW + 1))) < min(
-                len(values), _FEW + 1
-            ):
+            misshapen = list(islice(filterfalse(spellings.DATE_SHAPE.fullmatch, values), _FEW + 1))
+            if len(misshapen) <= _FEW and len(misshapen) < len(values):
                 yield spellings.DATED
 
     def _remembered_dates(self, values: list[str]) -> list[Spelling]:

@@ -1,7 +1,5 @@
 """Which files the user means, and the options that settle how to read them."""
 
-from __future__ import annotations
-
 import glob
 import os
 import re
@@ -16,9 +14,9 @@ from functools import cached_property
 from pathlib import Path
 
 from sqlnb.errors import Error
+from sqlnb.syntax import is_query
 
 _EXTENSION = re.compile(r"\.(csv|tsv|txt|parquet|jsonl?|ndjson|xls[xmb]?|ods|gz)$", re.IGNORECASE)
-_QUERY = re.compile(r"[\s(]*((select|with|from|values|table|pivot|unpivot)[\s(*\"']|--|/\*)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -100,7 +98,7 @@ def is_file(source: object) -> bool:
     if not isinstance(source, str):
         return isinstance(source, File | os.PathLike)
     exists = os.path.exists(source) and not os.path.isdir(source)
-    if _QUERY.match(source) or '"' in source or "`" in source:
+    if is_query(source) or '"' in source or "`" in source:
         return exists
     # A bare word is a table even if a file has that name: "./word" is the file.
     return (

@@ -1,12 +1,11 @@
 """Find the table among a file's rows: the title above it, its header and its width."""
 
-from __future__ import annotations
-
 import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median_high
+from typing import Self
 
 from sqlnb.errors import Error
 from sqlnb.files.file import File, option
@@ -25,7 +24,7 @@ class Layout:
     start: int  # the number of rows above the first record
 
     @classmethod
-    def find(cls, head: Sequence[Row], file: File, label: str) -> Layout:
+    def find(cls, head: Sequence[Row], file: File, label: str) -> Self:
         """Work out the layout from the file's first rows."""
         filled = [(index, row) for index, (_, row) in enumerate(head) if index >= (file.skip or 0) and _filled(row)]
         if not filled:
@@ -48,7 +47,7 @@ class Layout:
             names = [name.strip() for name in file.names]
         else:
             raise Error(f"{label} has {len(first)} columns, but {len(file.names)} names were given.")
-        return cls(label, names, top + has_header)
+        return cls(label, names, top + 1 if has_header else top)
 
     def records(self, rows: Iterable[Row]) -> Iterator[list[str]]:
         """The rows below the header, all of one width. Only blank lines, which hold no separator, are left out."""

@@ -1,10 +1,7 @@
 """Turn a file of any format into a source of rows on a DuckDB connection."""
 
-from __future__ import annotations
-
 import os
 import tempfile
-import uuid
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -12,15 +9,15 @@ from pathlib import Path
 
 import duckdb
 
+from sqlnb.basics.interrupts import interruptible
 from sqlnb.errors import Error
 from sqlnb.files.cells import Cells, combined, delimited_cells, json_cells, run, sheet_cells
 from sqlnb.files.file import File, option
 from sqlnb.files.parquet import parquet_source
 from sqlnb.files.text import open_bytes
 from sqlnb.files.typed import load
-from sqlnb.interrupts import interruptible
-from sqlnb.source import Reading, Source
-from sqlnb.syntax import PREFIX, sql, table
+from sqlnb.spec import Reading
+from sqlnb.syntax import Source, scratch_name, sql, table
 
 
 @contextmanager
@@ -29,6 +26,7 @@ def open_file(
     file: File | str | os.PathLike[str],
     reading: Reading | None = None,
     keep: Sequence[str] | None = None,
+    in_transaction: bool = False,
 ) -> Iterator[Source]:
     """The file's rows, in order, for as long as the block lasts.
 
@@ -38,12 +36,12 @@ def open_file(
     """
     file = file if isinstance(file, File) else File(file)
     reading = reading or Reading()
-    name = table(PREFIX + "file_" + uuid.uuid4().hex[:12])
+    name = table(scratch_name("file"))
     try:
         with _explained(file), interruptible(con), ExitStack() as stack:
             paths = file.paths()
             # A failed statement would abort the user's transaction, so there a private connection goes first.
-            prober = stack.enter_context(duckdb.connect()) if in_transaction(con) else con
+            prober = stack.enter_context(duckdb.connect()) if in_transaction else con
             if all(_format(path) == "parquet" for path in paths):
                 source = parquet_source(prober, paths, list(reading.types))
             else:
@@ -94,12 +92,6 @@ def _format(path: Path) -> str:
     if extension in (".json", ".jsonl", ".ndjson") or b"".join(start.split()).startswith((b'{"', b'[{"')):
         return "json"
     return "text"
-
-
-def in_transaction(con: duckdb.DuckDBPyConnection) -> bool:
-    """Outside a transaction each statement has its own number. Trying BEGIN would abort an open one."""
-    number = "SELECT current_transaction_id()"  # txid_current() fails where the current catalog is not DuckDB's own
-    return con.execute(number).fetchall() == con.execute(number).fetchall()
 
 
 @contextmanager

@@ -1,15 +1,12 @@
 """Write files that appear whole or not at all, and never in place of an input."""
 
-from __future__ import annotations
-
 import datetime
 import json
 import os
 import re
-import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -17,10 +14,10 @@ from typing import Any
 import duckdb
 from sqlglot import exp
 
+from sqlnb.basics import atomic_path, column_type
 from sqlnb.errors import Error, QueryError
 from sqlnb.files.file import File, is_file
 from sqlnb.files.workbook import write_workbook
-from sqlnb.source import column_type
 from sqlnb.syntax import call, cast, column, literal, named, quoted, sql
 
 _TEXT_FORMATS = {
@@ -35,25 +32,10 @@ _FORMATS = {
 }
 
 
-@contextmanager
-def atomic_path(path: str | os.PathLike[str], inputs: Iterable[object] = ()) -> Iterator[Path]:
-    """A path to write to, which replaces `path` when the block ends well. `inputs` may hold any sources."""
-    target = Path(os.path.realpath(os.path.expanduser(path)))  # a link is written through, not replaced
-    if target.exists() and not target.is_file():
-        raise Error(f"{path} is a folder or a device. Name a file to write.")
+def output_path(path: str | os.PathLike[str], inputs: Iterable[object]) -> AbstractContextManager[Path]:
+    """An `atomic_path` that is none of the inputs, which may be any sources."""
     refuse_input(path, inputs)
-    try:
-        with tempfile.TemporaryDirectory(prefix=".sqlnb-", dir=target.parent) as folder:
-            draft = Path(folder, target.name)
-            yield draft
-            with draft.open("rb+") as written:
-                os.fsync(written.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-    except OSError as error:
-        cause = error.strerror if target.parent.is_dir() else "its folder doesn't exist"
-        raise Error(f"{path} can't be written: {cause}.") from error
+    return atomic_path(path)
 
 
 def refuse_input(path: str | os.PathLike[str], inputs: Iterable[object]) -> None:
@@ -79,7 +61,7 @@ def write_file(
     ending = next((ending for ending in (*_FORMATS, ".xlsx") if Path(path).name.lower().endswith(ending)), None)
     if ending is None:
         raise Error(f"Can't tell which format {path} should have. End it in one of {', '.join(_FORMATS)}, .xlsx.")
-    with atomic_path(path, inputs) as draft:
+    with output_path(path, inputs) as draft:
         try:
             if ending == ".xlsx":
                 names = [column[0] for column in con.execute(query_sql).description]

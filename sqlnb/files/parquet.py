@@ -1,7 +1,5 @@
 """Parquet files state their own types, so DuckDB reads them where they lie."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,8 +8,7 @@ from sqlglot import exp
 
 from sqlnb.files.cells import exact, run
 from sqlnb.files.typed import column_names
-from sqlnb.source import Source
-from sqlnb.syntax import column, named, quoted, select, sql
+from sqlnb.syntax import Source, column, named, quoted, select, sql
 
 
 def parquet_source(prober: duckdb.DuckDBPyConnection, paths: Sequence[Path], known: Sequence[str]) -> Source:

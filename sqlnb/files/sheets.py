@@ -1,7 +1,5 @@
 """Rows from a workbook, with each cell written as it would be in a CSV file."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterator
 from functools import partial

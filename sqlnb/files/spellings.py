@@ -3,8 +3,6 @@
 Python tries each spelling on a sample of a column. SQL then checks it on every row, and converts the values.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,7 +10,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
 
-from sqlnb.source import ColumnType
+from sqlnb.basics import ColumnType
 from sqlnb.syntax import Node, sql
 
 MISSING = ("NA", "N/A", "n/a", "#N/A", "<NA>", "?", "NULL", "null", "NaN", "nan", "\\N")

@@ -1,7 +1,5 @@
 """Rows from delimited text: CSV, TSV and their kin, plain or gzipped."""
 
-from __future__ import annotations
-
 import csv
 import gzip
 import io
@@ -10,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Self
 
 from sqlnb.errors import Error
 from sqlnb.files.file import File, option
@@ -60,7 +58,7 @@ class Delimited:
     spaced: bool  # a space follows each delimiter
 
     @classmethod
-    def detect(cls, path: Path, file: File, encoding: str) -> Delimited:
+    def detect(cls, path: Path, file: File, encoding: str) -> Self:
         import clevercsv
 
         with open_text(path, encoding) as stream:

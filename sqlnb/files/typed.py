@@ -1,7 +1,5 @@
 """Load cells into a typed temporary table, in one pass if the first rows tell the truth about the rest."""
 
-from __future__ import annotations
-
 import logging
 import sys
 from collections import Counter
@@ -11,14 +9,14 @@ from functools import partial
 
 import duckdb
 
+from sqlnb.basics import ColumnType, distinct_names
 from sqlnb.errors import Error
 from sqlnb.files.cells import Cells, cell, name_key, run
 from sqlnb.files.columns import Column
 from sqlnb.files.file import File
 from sqlnb.files.spellings import EXACT, Spelling
-from sqlnb.names import distinct_names
-from sqlnb.source import ColumnType, Reading, Source
-from sqlnb.syntax import Node, call, case, column, named, quoted, select, sql, total
+from sqlnb.spec import Reading
+from sqlnb.syntax import Node, Source, call, case, column, named, quoted, select, sql, total
 
 log = logging.getLogger("sqlnb")
 

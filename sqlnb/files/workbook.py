@@ -1,7 +1,5 @@
 """Write a workbook in which text stays text, even where it looks like a formula, a link or a number."""
 
-from __future__ import annotations
-
 import datetime
 from collections.abc import Iterable, Sequence
 from decimal import Decimal

@@ -4,8 +4,6 @@ Labels stay text, so the browser's fonts show any script. matplotlib can't measu
 labels are cut to fit.
 """
 
-from __future__ import annotations
-
 import io
 import re
 import warnings
@@ -22,7 +20,7 @@ from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from rich.cells import cell_len, set_cell_size
 
-from sqlnb.display import harmless
+from sqlnb.basics.display import harmless
 
 BLUE, ORANGE, GREY, INK = "#2a6fb0", "#d9722b", "#9aa5b1", "#1f2933"
 STYLE = {

@@ -1,7 +1,5 @@
 """What the model has learned: its most important features, level by level, and its top words."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -9,11 +7,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from sqlnb.classes import class_totals
-from sqlnb.compiler.terms import DOCUMENT, MEAN, VARIANCE, Amounts, Level, Normal, Term, Words
+from sqlnb.compiler.tables import DOCUMENT, MEAN, VARIANCE
+from sqlnb.compiler.terms import Term
 from sqlnb.report.quality import ask
-from sqlnb.storage.store import Revision
+from sqlnb.storage import Revision
 from sqlnb.syntax import Each, case, column, sql, step, total
+from sqlnb.training.classes import class_totals
 
 SHOWN_FEATURES, SHOWN_CLASSES, SHOWN_LEVELS, SHOWN_WORDS = 60, 30, 12, 12
 MOST_ORDERED_LEVELS = 40  # bins and parts of dates are shown in full, in their own order
@@ -21,7 +20,7 @@ STRONGEST = 30.0  # evidence is cut off here, so that an impossible class stays 
 
 
 @dataclass
-class Row:
+class LevelRow:
     value: str | None
     n: float
     positive_share: float
@@ -36,7 +35,7 @@ class Card:
     name: str
     share: float
     levels: int = 0
-    rows: list[Row] = field(default_factory=list)
+    rows: list[LevelRow] = field(default_factory=list)
     spreads: dict[str, tuple[float, float]] = field(default_factory=dict)
     words: dict[str, list[str]] = field(default_factory=dict)
 
@@ -51,8 +50,8 @@ class Evidence:
         self.classes = [label for label in spec.labels if label in largest]
         self.ranking = ask(model, "importance", None)
         self.cards = {row.feature: Card(row.feature, row.share) for row in self.ranking[:SHOWN_FEATURES]}
-        for kinds, add in ((Level | Amounts, self._levels), (Normal, self._spreads), (Words, self._words)):
-            if terms := {t.name: t for t in self._trained.terms if isinstance(t, kinds) and t.name in self.cards}:
+        for picture, add in {"levels": self._levels, "spreads": self._spreads, "words": self._words}.items():
+            if terms := {t.name: t for t in self._trained.terms if t.picture == picture and t.name in self.cards}:
                 add(terms)
 
     @property
@@ -79,13 +78,14 @@ class Evidence:
         ):
             lifts = self._lifts(cells)
             log_odds = sum(lift if label == spec.positive else -lift for label, lift in lifts.items())
-            row = Row(value, n, n_positive / n if n else 0, [lifts[label] for label in self.classes], log_odds)
+            row = LevelRow(value, n, n_positive / n if n else 0, [lifts[label] for label in self.classes], log_odds)
             self.cards[name].rows.append(row)
             self.cards[name].levels = levels
         for name, term in terms.items():
-            card, order = self.cards[name], term.keys[0].labels if isinstance(term, Level) else None
-            if order and len(term.feature.reads) == 1:
-                card.rows.sort(key=lambda row, order=(*order, None): order.index(row.value))  # type: ignore[misc]
+            card = self.cards[name]
+            if term.level_order:
+                places = {value: at for at, value in enumerate([*term.level_order, None])}
+                card.rows = sorted(card.rows, key=lambda row: places[row.value])
             else:
                 del card.rows[SHOWN_LEVELS:]
 
@@ -97,10 +97,10 @@ class Evidence:
     def _spreads(self, terms: Mapping[str, Term]) -> None:
         for name, term in terms.items():
             means, variances = (self._trained.constants.get(name, {}).get(row) for row in (MEAN, VARIANCE))
-            if isinstance(term, Normal) and means and variances and means.weight:
+            if means and variances and means.weight:
                 moments = zip(self._shares, means.logprobs, variances.logprobs, strict=True)
-                origin = term.feature.origin or 0
-                self.cards[name].spreads = {c: (m + origin, math.sqrt(v)) for c, m, v in moments if c in self.classes}
+                spreads = {c: (mean + term.origin, math.sqrt(v)) for c, mean, v in moments if c in self.classes}
+                self.cards[name].spreads = spreads
 
     def _words(self, terms: Mapping[str, Term]) -> None:
         labels = self._model.spec.labels

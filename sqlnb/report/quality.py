@@ -1,20 +1,17 @@
 """How well the model does on the report's rows."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import replace
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
-from sqlnb.classes import class_totals
-from sqlnb.compiler.judgements import judgements
-from sqlnb.compiler.metrics import confusion_matrix
+from sqlnb.compiler.judging.judgements import judgements
+from sqlnb.compiler.judging.metrics import confusion_matrix
 from sqlnb.compiler.queries import Request
-from sqlnb.scratch import Scratch
-from sqlnb.source import Source
-from sqlnb.storage.store import Revision
+from sqlnb.storage import Revision, Scratch
+from sqlnb.syntax import Source
+from sqlnb.training.classes import class_totals
 
 CURVE_POINTS, SHOWN_MISTAKES = 200, 12
 TOP_SHARES = (0.05, 0.1, 0.2, 0.3, 0.5)
@@ -23,7 +20,7 @@ TOP_SHARES = (0.05, 0.1, 0.2, 0.3, 0.5)
 def ask(model: Revision, query: str, source: Any, **options: Any) -> list[SimpleNamespace]:
     """The rows of one of the model's queries, by column name."""
     text = model.engine.text(Request(query, options).compile(model.trained, source))
-    names = [name for name, _ in model.engine.describe(text)]
+    names = model.engine.column_names(text)
     return [SimpleNamespace(**dict(zip(names, row, strict=True))) for row in model.engine.rows(text)]
 
 

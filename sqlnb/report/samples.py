@@ -1,27 +1,23 @@
 """A few rows to explain: right and wrong, sure and unsure."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 from types import SimpleNamespace
 
 from sqlnb.compiler.columns import Columns
-from sqlnb.compiler.folds import digest
-from sqlnb.compiler.judgements import label_of
+from sqlnb.compiler.judging.folds import digest
+from sqlnb.compiler.judging.judgements import label_of
 from sqlnb.report.quality import ask
-from sqlnb.scratch import Scratch
-from sqlnb.source import Source
-from sqlnb.storage.store import Revision
-from sqlnb.syntax import PREFIX, sql
+from sqlnb.storage import Revision, Scratch
+from sqlnb.syntax import PREFIX, Source, sql
 
 CANDIDATES, SHOWN_STEPS = 40, 8
 ACTUAL = PREFIX + "actual"
 
 
 @dataclass(frozen=True)
-class Sample:
+class ExplainedRow:
     actual: str
     prediction: str
     runner_up: str
@@ -32,7 +28,7 @@ class Sample:
         return sum(amount for _, amount in self.steps)
 
 
-def sample_rows(model: Revision, source: Source, count: int, scratch: Scratch) -> list[Sample]:
+def sample_rows(model: Revision, source: Source, count: int, scratch: Scratch) -> list[ExplainedRow]:
     if not count:
         return []
     spec, dialect, types = model.spec, model.engine.dialect, source.types or {}
@@ -56,14 +52,17 @@ def sample_rows(model: Revision, source: Source, count: int, scratch: Scratch) -
         right[sample.prediction if sample.actual == sample.prediction else None].append(sample)
     wrong = right.pop(None, [])
     in_turn = [sample for sample in chain.from_iterable(zip_longest(*right.values())) if sample]
-    ordered = [*in_turn[:2], *wrong[len(wrong) // 2 :][:1], *in_turn[2:][-1:], *in_turn, *wrong]
+    typical_mistake, closest_call = wrong[len(wrong) // 2 :][:1], in_turn[2:][-1:]
+    ordered = [*in_turn[:2], *typical_mistake, *closest_call, *in_turn, *wrong]
     return list({id(sample): sample for sample in ordered}.values())[:count]
 
 
-def _sample(model: Revision, entries: list[SimpleNamespace]) -> Sample:
+def _sample(model: Revision, entries: list[SimpleNamespace]) -> ExplainedRow:
     entries.sort(key=lambda entry: (entry.feature != "(bias)", -abs(entry.contribution), entry.reason))
     steps = [(entry.reason, entry.contribution) for entry in entries]
     if len(rest := steps[SHOWN_STEPS + 1 :]) > 1:
         steps[SHOWN_STEPS + 1 :] = [(f"{len(rest):,} smaller effects", sum(amount for _, amount in rest))]
     first, label = entries[0], model.spec.label
-    return Sample(getattr(first, ACTUAL), label(first.prediction, "A row"), label(first.runner_up, "A row"), steps)
+    return ExplainedRow(
+        getattr(first, ACTUAL), label(first.prediction, "A row"), label(first.runner_up, "A row"), steps
+    )

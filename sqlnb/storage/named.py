@@ -1,48 +1,29 @@
 """A stored model N: the tables N_counts, N_priors, N_logprobs and N_meta."""
 
-from __future__ import annotations
-
-import json
+import dataclasses
 import math
-import re
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from functools import partial
 
-from sqlglot import exp
-
-from sqlnb.classes import with_shapes
-from sqlnb.compiler.merging import COUNT_COLUMNS
+from sqlnb.basics import MAX_BYTES
 from sqlnb.compiler.queries import Request
-from sqlnb.compiler.trained import Tables
-from sqlnb.engines.engine import Engine
+from sqlnb.compiler.tables import FIRST_COLUMNS, Tables
+from sqlnb.engines import Engine
 from sqlnb.errors import Error, QueryError
-from sqlnb.migrations import FORMAT_VERSION, check_format, stored_logprob_columns
-from sqlnb.names import Name, parse_name
-from sqlnb.scratch import Scratch
-from sqlnb.source import Source
 from sqlnb.spec import Spec
+from sqlnb.spec.migrations import FORMAT_VERSION, check_format, stored_logprob_columns
 from sqlnb.storage import macro
-from sqlnb.storage.store import Revision, Store
+from sqlnb.storage.meta import META_COLUMNS, Meta, checksums_of, stored_models
+from sqlnb.storage.revision import Revision, with_shapes
+from sqlnb.storage.scratch import Scratch
+from sqlnb.storage.store import Store
 from sqlnb.storage.views import SavedView
-from sqlnb.syntax import Node, cast, column, named, select, sql, step, total
+from sqlnb.syntax import Name, Source, column, everything_in, parse_name, select
 
-MAX_NAME_BYTES = 54  # with "_logprobs", the longest name that every engine keeps whole
-META_COLUMNS = ("format_version", "revision", "spec", "checksums", "views")
-FIRST_COLUMNS = {
-    "counts": COUNT_COLUMNS,
-    "priors": ("class", "class_no", "n", "n_rows", "prior", "bias"),
-    "logprobs": ("feature", "value", "weight"),
-    "meta": META_COLUMNS[:3],
-}
-
-
-@dataclass(frozen=True)
-class Meta:
-    revision: str
-    spec: str = ""
-    checksums: list[float] = field(default_factory=list)
-    views: list[SavedView] = field(default_factory=list)
-    version: int = FORMAT_VERSION
+MAX_NAME_BYTES = MAX_BYTES - len("_logprobs")
+PARTS = {**FIRST_COLUMNS, "meta": META_COLUMNS[:3]}  # with the columns by which each is known as ours
+ATTEMPTS = 5  # to open a model that others keep changing
+CHECKSUM_ROUNDING = 1e-10  # sums differ in their last digits between runs
 
 
 class NamedStore(Store):
@@ -50,10 +31,11 @@ class NamedStore(Store):
 
     def __init__(self, engine: Engine, name: str) -> None:
         super().__init__(engine)
-        self.name = engine.qualify(parse_name(name, engine.dialect.fold))
+        self.catalog, self.publisher = engine.catalog, engine.publisher
+        self.name = self.catalog.qualify(parse_name(name, engine.dialect.fold))
         if len(self.name.last.encode()) > MAX_NAME_BYTES:
             raise Error(f"A model's name may have at most {MAX_NAME_BYTES} bytes, and {name!r} is longer.")
-        self._names = {part: self.name.suffixed(part) for part in FIRST_COLUMNS}
+        self._names = {part: self.name.suffixed(part) for part in PARTS}
         self._revision: Revision | None = None
         self._replacing: Meta | None = None
 
@@ -65,32 +47,35 @@ class NamedStore(Store):
             with suppress(QueryError):  # if the model is gone, reading it afresh says so
                 if self.engine.rows(select([column("revision")], self._names["meta"].node)) == [(self._revision.id,)]:
                     return self._revision
-        for _ in range(5):
+        for _ in range(ATTEMPTS):
             meta = self._read_meta()
             try:
-                revision = self._open(meta)
+                self._revision = self._open(meta)
+                return self._revision
             except Error as error:
                 if self._read_meta().revision == meta.revision:
                     raise self._damaged(str(error)) from error
-            else:
-                self._revision = revision
-                return revision
         raise Error(f"The model {self.name.last!r} keeps changing while it is read. Try again.")
 
     def _open(self, meta: Meta) -> Revision:
         spec, tables = Spec.from_json(meta.spec), self._tables(meta.revision)
         revision = Revision(self.engine, spec, tables, meta.revision, stored_logprob_columns(meta.version, spec.labels))
-        self._check_whole(revision, meta)
+        for part, stored in zip(Tables._fields, tables, strict=True):
+            if not self._is_ours(part, Name.of(stored)):
+                raise Error(f"Its table {self._names[part].last!r} is missing or has other columns.")
+        found, is_close = checksums_of(revision), partial(math.isclose, rel_tol=CHECKSUM_ROUNDING)
+        if len(found) != len(meta.checksums) or not all(map(is_close, found, meta.checksums)):
+            raise Error("Its tables were changed by something other than sqlnb.")
         if spec.shapes is None:
             spec = with_shapes(self.engine, spec, tables.counts)
-        return replace(revision, spec=spec.in_zone(self.engine.time_zone()))
+        return dataclasses.replace(revision, spec=spec.in_zone(self.engine.time_zone()))
 
     def claim(self, replace: bool) -> None:
-        self.engine.lock(self.name)
+        self.publisher.lock(self.name)
         found = {part: self._is_ours(part) for part in self._names}
         exists = bool(found["meta"])
-        foreign = [self._names[p] for p, ours in found.items() if ours is False or (ours and not exists)]
-        if not exists and self.engine.has_macro(macro.name_of(self.name)):
+        foreign = [self._names[part] for part, ours in found.items() if ours is False or (ours and not exists)]
+        if not exists and self.catalog.has_macro(macro.name_of(self.name)):
             foreign.append(macro.name_of(self.name))
         if foreign:
             raise Error(f"{foreign[0].last!r} exists and is not part of a sqlnb model. Choose another model name.")
@@ -99,98 +84,62 @@ class NamedStore(Store):
         self._replacing = self._read_meta(strict=False) if exists else None
 
     def save(self, revision: Revision, scratch: Scratch) -> None:
-        old, spec = self._replacing, revision.spec
-        stored = Revision(self.engine, spec, self._tables(revision.id), revision.id)
-        views = [view for view in old.views if view.exists(self.engine)] if old else []
-        if views or self.engine.holds_macros(self.name):
-            stored.trained = replace(revision.trained, tables=stored.tables)
+        old = self._replacing.revision if self._replacing else None
+        stored = Revision(self.engine, revision.spec, self._tables(revision.id), revision.id)
+        views = [view for view in self._replacing.views if view.exists(self.catalog)] if self._replacing else []
+        has_macro = self.catalog.holds_macros(self.name)
+        if views or has_macro:
+            stored.trained = dataclasses.replace(revision.trained, tables=stored.tables)
         # All that can fail for a reason of ours comes before the first write.
         definitions = {view.name: view.renewed(self.engine, stored.trained) for view in views}
-        meta = Meta(revision.id, spec.to_json(), self._checksums(revision), views)
-        queries = [*(select([exp.Star()], table) for table in revision.tables), self._meta_query(meta)]
-        tables = dict(zip(self._names.values(), queries, strict=True))
-        self.engine.publish(tables, definitions, old.revision if old else None, revision.id)
-        if self.engine.holds_macros(self.name):
-            macro.renew(self.engine, self.name, stored, old.revision if old else None)
+        meta = Meta(revision.id, revision.spec.to_json(), checksums_of(revision), views)
+        queries = [*map(everything_in, revision.tables), meta.query(self.catalog, self.name)]
+        self.publisher.publish(dict(zip(self._names.values(), queries, strict=True)), definitions, old, revision.id)
+        if has_macro:
+            macro.renew(self.engine, self.name, stored, old)
         self._revision = stored
 
     def save_view(self, name: Name, request: Request, source: Source | None, replace: bool) -> None:
-        self.engine.lock(self.name)
+        self.publisher.lock(self.name)
         model, meta = self.current().trained, self._read_meta()
         view = SavedView.create(self.engine, name, request, source, model, replace)
         for replaced in (other for other in meta.views if other.name == name):
             replaced.drop(self.engine)
-        views = [other for other in meta.views if other.name != name]
-        listed = Meta(meta.revision, meta.spec, meta.checksums, [*views, view], meta.version)
-        self.engine.publish({self._names["meta"]: self._meta_query(listed)}, {}, meta.revision, meta.revision)
+        meta = dataclasses.replace(meta, views=[*(other for other in meta.views if other.name != name), view])
+        tables = {self._names["meta"]: meta.query(self.catalog, self.name)}
+        self.publisher.publish(tables, {}, meta.revision, meta.revision)
 
     def drop(self) -> None:
-        self.engine.lock(self.name)
+        self.publisher.lock(self.name)
         meta = self._read_meta(strict=False)
         for view in meta.views:
             view.drop(self.engine)
-        if self.engine.holds_macros(self.name):
+        if self.catalog.holds_macros(self.name):
             macro.drop(self.engine, self.name, meta.revision)
-        self.engine.unpublish([name for part, name in self._names.items() if self._is_ours(part)], meta.revision)
+        spared = [name for part, name in self._names.items() if self._is_ours(part) is False]
+        self.publisher.unpublish(list(self._names.values()), spared)
         self._revision = None
 
     def _tables(self, revision: str) -> Tables:
-        return Tables(*(self.engine.stored(self._names[part], revision).node for part in Tables._fields))
+        return Tables(*(self.publisher.stored(self._names[part], revision).node for part in Tables._fields))
 
-    def _is_ours(self, part: str, revision: str | None = None) -> bool | None:
+    def _is_ours(self, part: str, name: Name | None = None) -> bool | None:
         """Whether the table has the columns that ours would; None if there is no such table."""
-        name, expected = self._names[part], FIRST_COLUMNS[part]
-        name = self.engine.stored(name, revision) if revision else name
-        if self.engine.kind(name) is None:
-            return None
-        return tuple(c for c, _ in self.engine.describe(select([exp.Star()], name.node))[: len(expected)]) == expected
+        name = name or self._names[part]
+        return None if self.catalog.kind(name) is None else self.catalog.starts_with(name, PARTS[part])
 
     def _read_meta(self, strict: bool = True) -> Meta:
         """Without `strict`, damage is passed over, so that a damaged model can be replaced or dropped."""
         if not self._is_ours("meta"):
             known = ", ".join(stored_models(self.engine)) or "none"
             raise Error(f"There is no model named {self.name.last!r}. The stored models are: {known}.")
-        rows = self.engine.rows(select([exp.Star()], self._names["meta"].node))
+        rows = self.engine.rows(everything_in(self._names["meta"].node))
         if len(rows) == 1 and (strict or (isinstance(rows[0][0], int) and rows[0][0] > FORMAT_VERSION)):
             check_format(rows[0][0])
-        try:
-            ((version, revision, spec, checksums, views),) = rows
-            if not re.fullmatch("[0-9a-f]+", revision):
-                raise ValueError(revision)
-            saved = [SavedView.of(view, self.name) for view in json.loads(views)]
-            return Meta(revision, spec, list(map(float, json.loads(checksums))), saved, version)
-        except (ValueError, TypeError, LookupError) as error:
-            if strict:
-                raise self._damaged("Its meta table can't be read.") from error
-            return Meta("0")
-
-    def _meta_query(self, meta: Meta) -> Node:
-        views = json.dumps([view.plain(self.engine, self.name) for view in meta.views])
-        texts = (cast(text, "TEXT") for text in (meta.revision, meta.spec, json.dumps(meta.checksums), views))
-        return select(map(named, (meta.version, *texts), META_COLUMNS))
-
-    def _checksums(self, revision: Revision) -> list[float]:
-        cells = (sql("ABS($cell)", cell=cell) for cell in revision.following.logprobs())
-        query = step("counting/checksums", cells=total(cells), **revision.tables._asdict())
-        return [float(figure or 0) for figure in self.engine.rows(query)[0]]
-
-    def _check_whole(self, revision: Revision, meta: Meta) -> None:
-        for part in Tables._fields:
-            if not self._is_ours(part, revision.id):
-                raise Error(f"Its table {self._names[part].last!r} is missing or has other columns.")
-        found = self._checksums(revision)
-        if len(found) != len(meta.checksums) or not all(map(_close, found, meta.checksums)):
-            raise Error("Its tables were changed by something other than sqlnb.")
+        meta = Meta.of(rows, self.name)
+        if meta is None and strict:
+            raise self._damaged("Its meta table can't be read.")
+        return meta or Meta("0")
 
     def _damaged(self, how: str) -> Error:
         return Error(f"The model {self.name.last!r} is damaged. {how} Fit it again with replace=True, or drop it.")
-
-
-def stored_models(engine: Engine) -> list[str]:
-    metas = [name for name in engine.tables_with(META_COLUMNS[0]) if name.last.endswith("_meta")]
-    ours = set(engine.tables_with("checksums")).intersection(metas)
-    return sorted(str(name.sibling(name.last.removesuffix("_meta"))) for name in ours)
-
-
-def _close(a: float, b: float) -> bool:
-    return math.isclose(a, b, rel_tol=1e-10)

@@ -1,21 +1,19 @@
 """Saved views. A model remembers its own and writes them again when it changes, so that they follow it."""
 
-from __future__ import annotations
-
 import re
 import secrets
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 from sqlglot import exp
 
 from sqlnb.compiler.queries import QUERIES, Request
-from sqlnb.compiler.trained import Tables, Trained
-from sqlnb.engines.engine import Engine
+from sqlnb.compiler.tables import Tables
+from sqlnb.compiler.trained import Trained
+from sqlnb.engines import Engine
+from sqlnb.engines.catalog import Catalog
 from sqlnb.errors import Error
-from sqlnb.names import Name
-from sqlnb.source import Source
-from sqlnb.syntax import PREFIX, aliased, select
+from sqlnb.syntax import PREFIX, Name, Source, aliased, everything_in
 
 
 @dataclass(frozen=True)
@@ -30,21 +28,21 @@ class SavedView:
     @classmethod
     def create(
         cls, engine: Engine, name: Name, request: Request, source: Source | None, model: Trained, replace: bool
-    ) -> SavedView:
+    ) -> Self:
         token, table = secrets.token_hex(6), None
         if source is not None and isinstance(source.relation, exp.Table) and not source.local:
             table = Name.of(source.relation)
-        if source is not None and (source.local or (table and engine.is_temporary(table))):
+        if source is not None and (source.local or (table and engine.catalog.is_temporary(table))):
             raise Error("A view would outlive this source, a file or a temporary or in-memory table. Use to_table().")
         if source is not None and table is None:
             table = name.sibling(f"{PREFIX}source_{token}")
-            engine.create("VIEW", table, select([exp.Star()], source.relation))
+            engine.publisher.create("VIEW", table, everything_in(source.relation))
         view = cls(name, request, table, token)
-        engine.create("VIEW", name, view._definition(engine, model), replace)
+        engine.publisher.create("VIEW", name, view._definition(engine, model), replace)
         return view
 
-    def exists(self, engine: Engine) -> bool:
-        return engine.kind(self.name) == "view" and self._mark in engine.view_definition(self.name)
+    def exists(self, catalog: Catalog) -> bool:
+        return catalog.kind(self.name) == "view" and self._mark in catalog.view_definition(self.name)
 
     def renewed(self, engine: Engine, model: Trained) -> str:
         try:
@@ -55,18 +53,18 @@ class SavedView:
             ) from error
 
     def drop(self, engine: Engine) -> None:
-        if self.exists(engine):
-            engine.drop("VIEW", self.name)
+        if self.exists(engine.catalog):
+            engine.publisher.drop("VIEW", self.name)
         if self.source is not None and self.source.last == f"{PREFIX}source_{self.token}":
-            engine.drop("VIEW", self.source)
+            engine.publisher.drop("VIEW", self.source)
 
-    def plain(self, engine: Engine, model: Name) -> dict[str, Any]:
+    def plain(self, catalog: Catalog, model: Name) -> dict[str, Any]:
         """Names are as seen from the model, so that they hold when its database is attached under another."""
-        name, source = (name and engine.seen_from(name, model).parts for name in (self.name, self.source))
+        name, source = (name and catalog.seen_from(name, model).parts for name in (self.name, self.source))
         return {"name": name, "source": source, "token": self.token, **asdict(self.request)}
 
     @classmethod
-    def of(cls, plain: dict[str, Any], model: Name) -> SavedView:
+    def of(cls, plain: dict[str, Any], model: Name) -> Self:
         def full(parts: list[str]) -> Name:
             return Name((*model.parts[: max(len(model.parts) - len(parts), 0)], *map(str, parts)))
 
@@ -82,9 +80,10 @@ class SavedView:
     def _definition(self, engine: Engine, model: Trained) -> str:
         source = None
         if self.source is not None:
-            if engine.locate(self.source) is None:
+            if engine.catalog.locate(self.source) is None:
                 raise Error(f"Its source, {self.source.last!r}, is gone.")
-            source = replace(engine.inspect(self.source.node), relation=engine.seen_from(self.source, self.name).node)
-        tables = Tables(*(engine.seen_from(Name.of(table), self.name).node for table in model.tables))
+            relation = engine.catalog.seen_from(self.source, self.name).node
+            source = replace(engine.inspect(self.source.node), relation=relation)
+        tables = Tables(*(engine.catalog.seen_from(Name.of(table), self.name).node for table in model.tables))
         query = self.request.compile(replace(model, tables=tables), source)
-        return engine.text(select([exp.Star()], aliased(query, self._mark)))
+        return engine.text(everything_in(aliased(query, self._mark)))

@@ -14,10 +14,10 @@ import numpy as np
 from databases import DuckDB, Postgres, Spark, postgres_server, spark_session
 from faults import at_each_statement
 from samples import every_kind, mixed, probabilities
+from sqlnb.engines.dialect import Dialect
 
 import sqlnb
 from sqlnb.engines import engine_for
-from sqlnb.engines.dialect import Dialect
 from sqlnb.syntax import quoted
 
 ZONE = "Asia/Tokyo"

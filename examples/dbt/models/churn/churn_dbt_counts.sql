@@ -1,28 +1,28 @@
--- Written by sqlnb. To change it, export again. Checksum: 0cf7af225a9e
+-- Written by sqlnb. To change it, export again. Checksum: e3780c658514
 -- How often each value of each feature occurs in each class of the training rows.
 {{ config(materialized='table') }}
 
 WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer passes over the rows */ AS (
   SELECT
     sqlnb_class,
-    sqlnb_rows,
-    UNNEST(['support_calls', 'contract', 'autopay']) AS sqlnb_feature,
+    sqlnb_row_count,
+    UNNEST(['support_calls', 'contract', 'autopay']) COLLATE C AS sqlnb_feature,
     UNNEST(
       [
         CASE sqlnb_x0 WHEN 1 THEN 'under 1' WHEN 2 THEN '1 to 3' WHEN 3 THEN '3 or more' END,
         CAST(sqlnb_x1 AS TEXT),
         CASE sqlnb_x2 WHEN 1 THEN 'false' WHEN 2 THEN 'true' END
       ]
-    ) AS sqlnb_value,
-    UNNEST([sqlnb_weight, sqlnb_weight, sqlnb_weight]) AS sqlnb_amount
+    ) COLLATE C AS sqlnb_value,
+    UNNEST([sqlnb_row_weight, sqlnb_row_weight, sqlnb_row_weight]) AS sqlnb_amount
   FROM (
     SELECT
       sqlnb_class,
       sqlnb_x0,
       sqlnb_x1,
       sqlnb_x2,
-      COUNT(*) AS sqlnb_weight,
-      COUNT(*) AS sqlnb_rows
+      COUNT(*) AS sqlnb_row_weight,
+      COUNT(*) AS sqlnb_row_count
     FROM (
       SELECT
         CASE
@@ -50,12 +50,15 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
             WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."support_calls"), 'BOOLEAN')
             THEN CAST(CAST(sqlnb_source."support_calls" AS INT) AS DOUBLE)
             ELSE CASE
-              WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') IS NULL
-              AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE) IS NULL
+              WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT) COLLATE C), '') IS NULL
+              AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT) COLLATE C), '') AS DOUBLE) IS NULL
               THEN CAST(ERROR(
-                'Column ''support_calls'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+                'Column ''support_calls'' holds ' || COALESCE(
+                  CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT) COLLATE C), '') AS TEXT) COLLATE C,
+                  'NULL'
+                ) || ', which is not a number.'
               ) AS DOUBLE)
-              ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE)
+              ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT) COLLATE C), '') AS DOUBLE)
             END
           END AS sqlnb_c0,
           CASE
@@ -75,8 +78,10 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
               )
               ELSE CAST(CAST(sqlnb_source."contract" AS DOUBLE) AS TEXT)
             END
-            WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."contract"), 'TIMESTAMP[\w ]*')
+            WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."contract"), 'TIMESTAMP(_\w+)?')
             THEN CAST(CAST(sqlnb_source."contract" AS TIMESTAMP) AS TEXT)
+            WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."contract"), 'TIMESTAMP(TZ.*|.* WITH TIME ZONE)')
+            THEN CAST(CAST(CAST(sqlnb_source."contract" AS TIMESTAMPTZ) AS TIMESTAMP) AS TEXT)
             ELSE CAST(sqlnb_source."contract" AS TEXT) COLLATE C
           END AS sqlnb_c1,
           CASE
@@ -88,27 +93,30 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
               WHEN (ABS(CAST(sqlnb_source."autopay" AS DOUBLE)) <= 1.7976931348623157e308)
               AND CASE CAST(sqlnb_source."autopay" AS DOUBLE) WHEN 1 THEN TRUE WHEN 0 THEN FALSE END IS NULL
               THEN CAST(ERROR(
-                'Column ''autopay'' holds ' || COALESCE(CAST(sqlnb_source."autopay" AS TEXT), 'NULL') || ', which is not true or false, 1 or 0.'
+                'Column ''autopay'' holds ' || COALESCE(CAST(sqlnb_source."autopay" AS TEXT) COLLATE C, 'NULL') || ', which is not true or false, 1 or 0.'
               ) AS BOOLEAN)
               ELSE CASE CAST(sqlnb_source."autopay" AS DOUBLE) WHEN 1 THEN TRUE WHEN 0 THEN FALSE END
             END
             WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."autopay"), 'BOOLEAN')
             THEN CAST(sqlnb_source."autopay" AS BOOLEAN)
             ELSE CASE
-              WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '') IS NULL
+              WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT) COLLATE C), '') IS NULL
               AND CASE
-                WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '')) IN ('1', '1.0', 'true', 't', 'yes', 'y')
+                WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT) COLLATE C), '')) IN ('1', '1.0', 'true', 't', 'yes', 'y')
                 THEN TRUE
-                WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '')) IN ('0', '0.0', 'false', 'f', 'no', 'n')
+                WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT) COLLATE C), '')) IN ('0', '0.0', 'false', 'f', 'no', 'n')
                 THEN FALSE
               END IS NULL
               THEN CAST(ERROR(
-                'Column ''autopay'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not true or false, 1 or 0.'
+                'Column ''autopay'' holds ' || COALESCE(
+                  CAST(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT) COLLATE C), '') AS TEXT) COLLATE C,
+                  'NULL'
+                ) || ', which is not true or false, 1 or 0.'
               ) AS BOOLEAN)
               ELSE CASE
-                WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '')) IN ('1', '1.0', 'true', 't', 'yes', 'y')
+                WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT) COLLATE C), '')) IN ('1', '1.0', 'true', 't', 'yes', 'y')
                 THEN TRUE
-                WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '')) IN ('0', '0.0', 'false', 'f', 'no', 'n')
+                WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT) COLLATE C), '')) IN ('0', '0.0', 'false', 'f', 'no', 'n')
                 THEN FALSE
               END
             END
@@ -130,8 +138,10 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
               )
               ELSE CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT)
             END
-            WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP[\w ]*')
+            WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP(_\w+)?')
             THEN CAST(CAST(sqlnb_source."churned" AS TIMESTAMP) AS TEXT)
+            WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP(TZ.*|.* WITH TIME ZONE)')
+            THEN CAST(CAST(CAST(sqlnb_source."churned" AS TIMESTAMPTZ) AS TIMESTAMP) AS TEXT)
             ELSE CAST(sqlnb_source."churned" AS TEXT) COLLATE C
           END AS sqlnb_c3
         FROM {{ ref('customers') }} AS sqlnb_source
@@ -146,18 +156,28 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
 ), sqlnb_measures /* Add up each class */ AS (
   SELECT
     sqlnb_class,
-    [CAST(COUNT(*) AS DOUBLE), CAST(COUNT(sqlnb_x0) AS DOUBLE)] AS n,
-    [CAST(COUNT(*) AS BIGINT), CAST(COUNT(sqlnb_x0) AS BIGINT)] AS n_rows,
-    [CAST(NULL AS DOUBLE), CAST(AVG(sqlnb_x0) AS DOUBLE)] AS mean,
-    [CAST(NULL AS DOUBLE), CAST(VAR_POP(sqlnb_x0) AS DOUBLE)] AS variance
+    [CAST(COUNT(*) AS DOUBLE), CAST(COUNT(sqlnb_x0) AS DOUBLE)] AS "n",
+    [CAST(COUNT(*) AS BIGINT), CAST(COUNT(sqlnb_x0) AS BIGINT)] AS "n_rows",
+    [CAST(NULL AS DOUBLE), CAST(AVG(sqlnb_x0) AS DOUBLE)] AS "mean",
+    [CAST(NULL AS DOUBLE), CAST(VAR_POP(sqlnb_x0) AS DOUBLE)] AS "variance"
   FROM (
     SELECT
+      CASE
+        WHEN sqlnb_c0 >= CAST(0.0e0 AS DOUBLE) AND sqlnb_c0 <= CAST(5.0e0 AS DOUBLE)
+        THEN sqlnb_c0
+        WHEN ABS(sqlnb_c0) <= 1.7976931348623157e308
+        THEN CASE
+          WHEN sqlnb_c0 < CAST(0.0e0 AS DOUBLE)
+          THEN CAST(0.0e0 AS DOUBLE)
+          ELSE CAST(5.0e0 AS DOUBLE)
+        END
+      END AS sqlnb_x0,
       CASE
         WHEN ABS(sqlnb_c0) < CAST(1e+100 AS DOUBLE)
         THEN sqlnb_c0
         WHEN ABS(sqlnb_c0) <= 1.7976931348623157e308
         THEN SIGN(sqlnb_c0) * CAST(1e+100 AS DOUBLE)
-      END AS sqlnb_x0,
+      END AS sqlnb_x1,
       sqlnb_c1 AS sqlnb_class
     FROM (
       SELECT
@@ -170,12 +190,15 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
           WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."support_calls"), 'BOOLEAN')
           THEN CAST(CAST(sqlnb_source."support_calls" AS INT) AS DOUBLE)
           ELSE CASE
-            WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') IS NULL
-            AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE) IS NULL
+            WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT) COLLATE C), '') IS NULL
+            AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT) COLLATE C), '') AS DOUBLE) IS NULL
             THEN CAST(ERROR(
-              'Column ''support_calls'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+              'Column ''support_calls'' holds ' || COALESCE(
+                CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT) COLLATE C), '') AS TEXT) COLLATE C,
+                'NULL'
+              ) || ', which is not a number.'
             ) AS DOUBLE)
-            ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE)
+            ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT) COLLATE C), '') AS DOUBLE)
           END
         END AS sqlnb_c0,
         CASE
@@ -195,8 +218,10 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
             )
             ELSE CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT)
           END
-          WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP[\w ]*')
+          WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP(_\w+)?')
           THEN CAST(CAST(sqlnb_source."churned" AS TIMESTAMP) AS TEXT)
+          WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP(TZ.*|.* WITH TIME ZONE)')
+          THEN CAST(CAST(CAST(sqlnb_source."churned" AS TIMESTAMPTZ) AS TIMESTAMP) AS TEXT)
           ELSE CAST(sqlnb_source."churned" AS TEXT) COLLATE C
         END AS sqlnb_c1
       FROM {{ ref('customers') }} AS sqlnb_source
@@ -207,12 +232,12 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
 ), sqlnb_cells AS (
   SELECT
     sqlnb_class,
-    CAST(sqlnb_feature AS TEXT) AS feature,
-    CAST(sqlnb_value AS TEXT) AS value,
-    CAST(SUM(sqlnb_amount) AS DOUBLE) AS n,
-    CAST(SUM(sqlnb_rows) AS BIGINT) AS n_rows,
-    CAST(NULL AS DOUBLE) AS mean,
-    CAST(NULL AS DOUBLE) AS variance
+    CAST(sqlnb_feature AS TEXT) AS "feature",
+    CAST(sqlnb_value AS TEXT) AS "value",
+    CAST(SUM(sqlnb_amount) AS DOUBLE) AS "n",
+    CAST(SUM(sqlnb_row_count) AS BIGINT) AS "n_rows",
+    CAST(NULL AS DOUBLE) AS "mean",
+    CAST(NULL AS DOUBLE) AS "variance"
   FROM sqlnb_packs
   GROUP BY
     sqlnb_class,
@@ -221,24 +246,25 @@ WITH sqlnb_packs /* Count features with few levels jointly, which takes fewer pa
   UNION ALL
   SELECT
     sqlnb_class,
-    UNNEST([CAST('churned' AS TEXT), CAST('support_calls (2)' AS TEXT)]) AS feature,
-    UNNEST([CAST('(all rows)' AS TEXT), CAST('(number)' AS TEXT)]) AS value,
-    UNNEST(CAST(n AS DOUBLE[])) AS n,
-    UNNEST(CAST(n_rows AS BIGINT[])) AS n_rows,
-    UNNEST(CAST(mean AS DOUBLE[])) AS mean,
-    UNNEST(CAST(variance AS DOUBLE[])) AS variance
+    UNNEST([CAST('churned' AS TEXT), CAST('support_calls (2)' AS TEXT)]) AS "feature",
+    UNNEST([CAST('(all rows)' AS TEXT), CAST('(number)' AS TEXT)]) AS "value",
+    UNNEST(CAST(n AS DOUBLE[])) AS "n",
+    UNNEST(CAST(n_rows AS BIGINT[])) AS "n_rows",
+    UNNEST(CAST(mean AS DOUBLE[])) AS "mean",
+    UNNEST(CAST(variance AS DOUBLE[])) AS "variance"
   FROM sqlnb_measures
 )
 /* One row for each feature, value and class that the training rows hold. */
 /* Of the rows without a label only the total is kept, under a NULL class. */
 SELECT
-  feature,
-  value,
-  CAST(sqlnb_class AS TEXT) AS class,
+  DECODE(ENCODE(feature)) AS "feature",
+  DECODE(ENCODE(value)) AS "value",
+  DECODE(ENCODE(CAST(sqlnb_class AS TEXT))) AS "class",
   n,
   n_rows,
   mean,
   variance
 FROM sqlnb_cells
 WHERE
-  n_rows > 0 AND (NOT CAST(sqlnb_class AS TEXT) IS NULL OR feature = 'churned')
+  n_rows > 0
+  AND (NOT CAST(sqlnb_class AS TEXT) IS NULL OR feature COLLATE C = 'churned')

@@ -1,4 +1,4 @@
--- Written by sqlnb. To change it, export again. Checksum: 3df6e196fc52
+-- Written by sqlnb. To change it, export again. Checksum: 5ebeeb1de7d8
 -- A fifth of the training rows, chosen by a hash of their values, to judge the model by.
 {{ config(materialized='table') }}
 
@@ -16,27 +16,27 @@ FROM (
       CAST(HASH(
         HASH(
           sqlnb_source."autopay",
-          sqlnb_source."churned",
-          sqlnb_source."contract",
+          CAST(sqlnb_source."churned" AS TEXT) COLLATE C,
+          CAST(sqlnb_source."contract" AS TEXT) COLLATE C,
           sqlnb_source."support_calls"
         )
       ) >> 2 AS BIGINT) + ROW_NUMBER() OVER (
         PARTITION BY CAST(HASH(
           HASH(
             sqlnb_source."autopay",
-            sqlnb_source."churned",
-            sqlnb_source."contract",
+            CAST(sqlnb_source."churned" AS TEXT) COLLATE C,
+            CAST(sqlnb_source."contract" AS TEXT) COLLATE C,
             sqlnb_source."support_calls"
           )
         ) >> 2 AS BIGINT)
         ORDER BY CAST(HASH(
           HASH(
             sqlnb_source."autopay",
-            sqlnb_source."churned",
-            sqlnb_source."contract",
+            CAST(sqlnb_source."churned" AS TEXT) COLLATE C,
+            CAST(sqlnb_source."contract" AS TEXT) COLLATE C,
             sqlnb_source."support_calls"
           )
-        ) >> 2 AS BIGINT) ASC
+        ) >> 2 AS BIGINT) ASC NULLS LAST
       ) AS sqlnb_draw
     FROM {{ ref('customers') }} AS sqlnb_source
   ) AS sqlnb_source

@@ -1,11 +1,11 @@
--- Written by sqlnb. To change it, export again. Checksum: d2fb6b925ae9
+-- Written by sqlnb. To change it, export again. Checksum: ae0da0c12783
 -- How well the model predicts labelled rows that it has not counted.
 {{ config(materialized='table') }}
 
 /* The metrics, with what the test reads: TRUE where all is well, and otherwise NULL. */
 SELECT
   *,
-  CASE WHEN accuracy >= CAST(0.6e0 AS DOUBLE) THEN TRUE END AS is_accurate_enough
+  CASE WHEN accuracy >= CAST(0.6e0 AS DOUBLE) THEN TRUE END AS "is_accurate_enough"
 FROM (
   WITH sqlnb_read /* Read each column as the type it had in training */ AS (
     SELECT
@@ -26,29 +26,24 @@ FROM (
           )
           ELSE CAST(CAST(sqlnb_source."churned" AS DOUBLE) AS TEXT)
         END
-        WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP[\w ]*')
+        WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP(_\w+)?')
         THEN CAST(CAST(sqlnb_source."churned" AS TIMESTAMP) AS TEXT)
+        WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."churned"), 'TIMESTAMP(TZ.*|.* WITH TIME ZONE)')
+        THEN CAST(CAST(CAST(sqlnb_source."churned" AS TIMESTAMPTZ) AS TIMESTAMP) AS TEXT)
         ELSE CAST(sqlnb_source."churned" AS TEXT) COLLATE C
       END AS TEXT) AS sqlnb_label,
       CASE
-        WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."contract"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
+        WHEN REGEXP_FULL_MATCH(
+          TYPEOF(sqlnb_source."contract"),
+          'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)|BOOLEAN|DATE|TIMESTAMP(_\w+)?|TIMESTAMP(TZ.*|.* WITH TIME ZONE)'
+        )
         THEN CASE
-          WHEN ABS(CAST(sqlnb_source."contract" AS DOUBLE)) < 1e15
-          AND CAST(sqlnb_source."contract" AS DOUBLE) = FLOOR(CAST(sqlnb_source."contract" AS DOUBLE))
-          THEN CAST(CAST(CAST(sqlnb_source."contract" AS DOUBLE) AS BIGINT) AS TEXT)
-          WHEN ABS(CAST(sqlnb_source."contract" AS DOUBLE)) >= 1e-12
-          AND ABS(CAST(sqlnb_source."contract" AS DOUBLE)) < 1e18
-          THEN RTRIM(
-            RTRIM(
-              CAST(CAST(CAST(CAST(sqlnb_source."contract" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
-              '0'
-            ),
-            '.'
-          )
-          ELSE CAST(CAST(sqlnb_source."contract" AS DOUBLE) AS TEXT)
+          WHEN NOT sqlnb_source."contract" IS NULL
+          THEN CAST(ERROR(
+            'Column ''contract'' holds ' || COALESCE(CAST(sqlnb_source."contract" AS TEXT) COLLATE C, 'NULL') || ', which is not one of the model''s categories: its type can''t match the one in training.'
+          ) AS TEXT)
+          ELSE CAST(NULL AS TEXT)
         END
-        WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."contract"), 'TIMESTAMP[\w ]*')
-        THEN CAST(CAST(sqlnb_source."contract" AS TIMESTAMP) AS TEXT)
         ELSE CAST(sqlnb_source."contract" AS TEXT) COLLATE C
       END AS sqlnb_c0,
       CASE
@@ -60,12 +55,15 @@ FROM (
         WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."support_calls"), 'BOOLEAN')
         THEN CAST(CAST(sqlnb_source."support_calls" AS INT) AS DOUBLE)
         ELSE CASE
-          WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') IS NULL
-          AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE) IS NULL
+          WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT) COLLATE C), '') IS NULL
+          AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT) COLLATE C), '') AS DOUBLE) IS NULL
           THEN CAST(ERROR(
-            'Column ''support_calls'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+            'Column ''support_calls'' holds ' || COALESCE(
+              CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT) COLLATE C), '') AS TEXT) COLLATE C,
+              'NULL'
+            ) || ', which is not a number.'
           ) AS DOUBLE)
-          ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE)
+          ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT) COLLATE C), '') AS DOUBLE)
         END
       END AS sqlnb_c1,
       CASE
@@ -77,27 +75,30 @@ FROM (
           WHEN (ABS(CAST(sqlnb_source."autopay" AS DOUBLE)) <= 1.7976931348623157e308)
           AND CASE CAST(sqlnb_source."autopay" AS DOUBLE) WHEN 1 THEN TRUE WHEN 0 THEN FALSE END IS NULL
           THEN CAST(ERROR(
-            'Column ''autopay'' holds ' || COALESCE(CAST(sqlnb_source."autopay" AS TEXT), 'NULL') || ', which is not true or false, 1 or 0.'
+            'Column ''autopay'' holds ' || COALESCE(CAST(sqlnb_source."autopay" AS TEXT) COLLATE C, 'NULL') || ', which is not true or false, 1 or 0.'
           ) AS BOOLEAN)
           ELSE CASE CAST(sqlnb_source."autopay" AS DOUBLE) WHEN 1 THEN TRUE WHEN 0 THEN FALSE END
         END
         WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."autopay"), 'BOOLEAN')
         THEN CAST(sqlnb_source."autopay" AS BOOLEAN)
         ELSE CASE
-          WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '') IS NULL
+          WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT) COLLATE C), '') IS NULL
           AND CASE
-            WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '')) IN ('1', '1.0', 'true', 't', 'yes', 'y')
+            WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT) COLLATE C), '')) IN ('1', '1.0', 'true', 't', 'yes', 'y')
             THEN TRUE
-            WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '')) IN ('0', '0.0', 'false', 'f', 'no', 'n')
+            WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT) COLLATE C), '')) IN ('0', '0.0', 'false', 'f', 'no', 'n')
             THEN FALSE
           END IS NULL
           THEN CAST(ERROR(
-            'Column ''autopay'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not true or false, 1 or 0.'
+            'Column ''autopay'' holds ' || COALESCE(
+              CAST(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT) COLLATE C), '') AS TEXT) COLLATE C,
+              'NULL'
+            ) || ', which is not true or false, 1 or 0.'
           ) AS BOOLEAN)
           ELSE CASE
-            WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '')) IN ('1', '1.0', 'true', 't', 'yes', 'y')
+            WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT) COLLATE C), '')) IN ('1', '1.0', 'true', 't', 'yes', 'y')
             THEN TRUE
-            WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '')) IN ('0', '0.0', 'false', 'f', 'no', 'n')
+            WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT) COLLATE C), '')) IN ('0', '0.0', 'false', 'f', 'no', 'n')
             THEN FALSE
           END
         END
@@ -119,19 +120,29 @@ FROM (
         ELSE 4
       END AS sqlnb_x1,
       CASE
+        WHEN sqlnb_c1 >= CAST(0.0e0 AS DOUBLE) AND sqlnb_c1 <= CAST(5.0e0 AS DOUBLE)
+        THEN sqlnb_c1
+        WHEN ABS(sqlnb_c1) <= 1.7976931348623157e308
+        THEN CASE
+          WHEN sqlnb_c1 < CAST(0.0e0 AS DOUBLE)
+          THEN CAST(0.0e0 AS DOUBLE)
+          ELSE CAST(5.0e0 AS DOUBLE)
+        END
+      END AS sqlnb_x2,
+      CASE
         WHEN ABS(sqlnb_c1) < CAST(1e+100 AS DOUBLE)
         THEN sqlnb_c1
         WHEN ABS(sqlnb_c1) <= 1.7976931348623157e308
         THEN SIGN(sqlnb_c1) * CAST(1e+100 AS DOUBLE)
-      END AS sqlnb_x2,
-      COALESCE(CAST(sqlnb_c2 AS INT) + 1, 3) AS sqlnb_x3
+      END AS sqlnb_x3,
+      COALESCE(CAST(sqlnb_c2 AS INT) + 1, 3) AS sqlnb_x4
     FROM sqlnb_read AS sqlnb_rows
   ), sqlnb_parameters /* The model's single numbers, as one row */ AS (
     SELECT
       COALESCE(
         MIN(
           CASE
-            WHEN feature = 'churned' AND value = '(bias, spec 773707835a2d)'
+            WHEN feature COLLATE C = 'churned' AND value COLLATE C = '(bias, spec 61a5351c8cd0)'
             THEN "logprob_no"
           END
         ),
@@ -142,7 +153,7 @@ FROM (
       COALESCE(
         MIN(
           CASE
-            WHEN feature = 'churned' AND value = '(bias, spec 773707835a2d)'
+            WHEN feature COLLATE C = 'churned' AND value COLLATE C = '(bias, spec 61a5351c8cd0)'
             THEN "logprob_yes"
           END
         ),
@@ -153,7 +164,7 @@ FROM (
       COALESCE(
         MIN(
           CASE
-            WHEN feature = 'support_calls (2)' AND value = 'variance'
+            WHEN feature COLLATE C = 'support_calls (2)' AND value COLLATE C = 'variance'
             THEN -0.5 * weight * LN("logprob_no")
           END
         ),
@@ -162,20 +173,25 @@ FROM (
       COALESCE(
         MIN(
           CASE
-            WHEN feature = 'support_calls (2)' AND value = 'variance'
-            THEN -0.5 * weight / "logprob_no"
+            WHEN feature COLLATE C = 'support_calls (2)' AND value COLLATE C = 'variance'
+            THEN CAST((-0.5 * weight) AS DOUBLE) / "logprob_no"
           END
         ),
         CAST(0.0e0 AS DOUBLE)
       ) AS sqlnb_p3,
       COALESCE(
-        MIN(CASE WHEN feature = 'support_calls (2)' AND value = 'mean' THEN "logprob_no" END),
+        MIN(
+          CASE
+            WHEN feature COLLATE C = 'support_calls (2)' AND value COLLATE C = 'mean'
+            THEN "logprob_no"
+          END
+        ),
         CAST(0.0e0 AS DOUBLE)
       ) AS sqlnb_p4,
       COALESCE(
         MIN(
           CASE
-            WHEN feature = 'support_calls (2)' AND value = 'variance'
+            WHEN feature COLLATE C = 'support_calls (2)' AND value COLLATE C = 'variance'
             THEN -0.5 * weight * LN("logprob_yes")
           END
         ),
@@ -184,21 +200,24 @@ FROM (
       COALESCE(
         MIN(
           CASE
-            WHEN feature = 'support_calls (2)' AND value = 'variance'
-            THEN -0.5 * weight / "logprob_yes"
+            WHEN feature COLLATE C = 'support_calls (2)' AND value COLLATE C = 'variance'
+            THEN CAST((-0.5 * weight) AS DOUBLE) / "logprob_yes"
           END
         ),
         CAST(0.0e0 AS DOUBLE)
       ) AS sqlnb_p6,
       COALESCE(
         MIN(
-          CASE WHEN feature = 'support_calls (2)' AND value = 'mean' THEN "logprob_yes" END
+          CASE
+            WHEN feature COLLATE C = 'support_calls (2)' AND value COLLATE C = 'mean'
+            THEN "logprob_yes"
+          END
         ),
         CAST(0.0e0 AS DOUBLE)
       ) AS sqlnb_p7
     FROM {{ ref('churn_dbt_holdout_logprobs') }}
     WHERE
-      feature IN ('churned', 'support_calls (2)')
+      feature COLLATE C IN ('churned', 'support_calls (2)')
   ), sqlnb_scores /* Score each class: its bias plus the evidence for it */ AS (
     SELECT
       sqlnb_label,
@@ -219,7 +238,7 @@ FROM (
         weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
       FROM {{ ref('churn_dbt_holdout_logprobs') }}
       WHERE
-        feature = 'contract'
+        feature COLLATE C = 'contract'
     ) AS l0
       ON l0.sqlnb_key0 IS NOT DISTINCT FROM sqlnb_x0
     LEFT JOIN (
@@ -244,7 +263,7 @@ FROM (
             weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
           FROM {{ ref('churn_dbt_holdout_logprobs') }}
           WHERE
-            feature = 'support_calls'
+            feature COLLATE C = 'support_calls'
         ) AS seen
           ON sqlnb_key0 = sqlnb_at
       ) AS t0
@@ -266,12 +285,12 @@ FROM (
             weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
           FROM {{ ref('churn_dbt_holdout_logprobs') }}
           WHERE
-            feature = 'autopay'
+            feature COLLATE C = 'autopay'
         ) AS seen
           ON sqlnb_key0 = sqlnb_at
       ) AS t1
     ) AS b0
-      ON b0.sqlnb_at = (sqlnb_x1 + ((sqlnb_x3 - 1) * 4))
+      ON b0.sqlnb_at = (sqlnb_x1 + ((sqlnb_x4 - 1) * 4))
     CROSS JOIN sqlnb_parameters AS p0
   ), sqlnb_top AS (
     SELECT
@@ -286,14 +305,14 @@ FROM (
       CASE
         WHEN (sqlnb_s0 - sqlnb_top) > -CAST(1e-12 AS DOUBLE)
         THEN 1
-        WHEN (sqlnb_s0 - sqlnb_top) > -700
+        WHEN (sqlnb_s0 - sqlnb_top) > (-700)
         THEN EXP(sqlnb_s0 - sqlnb_top)
         ELSE 0
       END AS sqlnb_o0,
       CASE
         WHEN (sqlnb_s1 - sqlnb_top) > -CAST(1e-12 AS DOUBLE)
         THEN 1
-        WHEN (sqlnb_s1 - sqlnb_top) > -700
+        WHEN (sqlnb_s1 - sqlnb_top) > (-700)
         THEN EXP(sqlnb_s1 - sqlnb_top)
         ELSE 0
       END AS sqlnb_o1
@@ -308,23 +327,23 @@ FROM (
     FROM sqlnb_odds AS sqlnb_rows
   ), sqlnb_judged /* The labelled rows */ AS MATERIALIZED (
     SELECT
-      COALESCE(LIST_POSITION(STRING_SPLIT('no|yes', '|'), sqlnb_label) - 1, 2) AS actual,
-      CASE WHEN NOT sqlnb_label IN ('no', 'yes') THEN sqlnb_label END AS unseen,
-      sqlnb_best AS predicted,
-      sqlnb_o0 / sqlnb_total AS p0,
-      sqlnb_o1 / sqlnb_total AS p1
+      COALESCE(LIST_POSITION(STRING_SPLIT('no|yes', '|'), sqlnb_label) - 1, 2) AS "actual",
+      CASE WHEN NOT sqlnb_label IN ('no', 'yes') THEN sqlnb_label END AS "unseen",
+      sqlnb_best AS "predicted",
+      CAST(sqlnb_o0 AS DOUBLE) / sqlnb_total AS "p0",
+      CAST(sqlnb_o1 AS DOUBLE) / sqlnb_total AS "p1"
     FROM sqlnb_scored
     WHERE
       NOT sqlnb_label IS NULL
   ), sqlnb_chances AS (
     SELECT
       *,
-      CAST(CAST(actual = class_no AS INT) AS DOUBLE) AS hit
+      CAST(CAST(actual = class_no AS INT) AS DOUBLE) AS "hit"
     FROM (
       SELECT
         actual,
-        1 AS class_no,
-        p1 AS probability
+        1 AS "class_no",
+        p1 AS "probability"
       FROM sqlnb_judged
     ) AS sqlnb_q
   ), sqlnb_areas AS (
@@ -332,15 +351,15 @@ FROM (
     /* Whitney), which takes only a sort. Tied rows have the middle of their first and last rank. */
     SELECT
       class_no,
-      (
-        SUM(hit * first_rank) + SUM(hit * last_share) * COUNT(*) - SUM(hit) * (SUM(hit) + 1)
-      ) / NULLIF(2 * SUM(hit) * (COUNT(*) - SUM(hit)), 0) AS roc_auc
+      CAST((
+        SUM(hit * first_rank) + ROUND(SUM(hit * last_share) * COUNT(*)) - SUM(hit) * (SUM(hit) + 1)
+      ) AS DOUBLE) / NULLIF(2 * SUM(hit) * (COUNT(*) - SUM(hit)), 0) AS "roc_auc"
     FROM (
       SELECT
         class_no,
         hit,
-        RANK() OVER (ORDER BY probability ASC) AS first_rank,
-        CUME_DIST() OVER (ORDER BY probability ASC) AS last_share
+        RANK() OVER (ORDER BY probability ASC NULLS LAST) AS "first_rank",
+        CUME_DIST() OVER (ORDER BY probability ASC NULLS LAST) AS "last_share"
       FROM sqlnb_chances
     ) AS sqlnb_ranks
     GROUP BY
@@ -352,8 +371,8 @@ FROM (
       actual,
       unseen,
       predicted,
-      COUNT(*) AS n_rows,
-      SUM(1) AS n,
+      COUNT(*) AS "n_rows",
+      SUM(1) AS "n",
       SUM(
         -1 * LN(
           LEAST(
@@ -364,7 +383,7 @@ FROM (
             1 - CAST(2.220446049250313e-16 AS DOUBLE)
           )
         )
-      ) AS loss
+      ) AS "loss"
     FROM sqlnb_judged
     GROUP BY
       actual,
@@ -372,13 +391,13 @@ FROM (
       predicted
   ), sqlnb_margins AS (
     SELECT
-      actual AS class_no,
+      actual AS "class_no",
       unseen,
       n_rows,
       n,
       loss,
-      0 AS n_predicted,
-      CASE WHEN actual = predicted THEN n ELSE 0 END AS n_right
+      0 AS "n_predicted",
+      CASE WHEN actual = predicted THEN n ELSE 0 END AS "n_right"
     FROM sqlnb_confusion
     UNION ALL
     SELECT
@@ -394,11 +413,11 @@ FROM (
     SELECT
       class_no,
       unseen,
-      CAST(SUM(n_rows) AS BIGINT) AS n_rows,
-      CAST(SUM(n) AS DOUBLE) AS n,
-      SUM(loss) AS loss,
-      CAST(SUM(n_predicted) AS DOUBLE) AS n_predicted,
-      CAST(SUM(n_right) AS DOUBLE) AS n_right
+      CAST(SUM(n_rows) AS BIGINT) AS "n_rows",
+      CAST(SUM(n) AS DOUBLE) AS "n",
+      SUM(loss) AS "loss",
+      CAST(SUM(n_predicted) AS DOUBLE) AS "n_predicted",
+      CAST(SUM(n_right) AS DOUBLE) AS "n_right"
     FROM sqlnb_margins
     GROUP BY
       class_no,
@@ -406,10 +425,18 @@ FROM (
   ), sqlnb_class_metrics AS (
     SELECT
       t.*,
-      COALESCE(n_right / NULLIF(n_predicted, 0), 0) AS class_precision,
-      COALESCE(n_right / NULLIF(n, 0), 0) AS class_recall,
-      2 * n_right / (n + n_predicted) AS f1_score,
-      CASE WHEN unseen IS NULL THEN a.roc_auc ELSE 0.5 END AS roc_auc
+      LEAST(COALESCE(CAST(n_right AS DOUBLE) / NULLIF(n_predicted, 0), 0), 1) AS "class_precision",
+      LEAST(COALESCE(CAST(n_right AS DOUBLE) / NULLIF(n, 0), 0), 1) AS "class_recall",
+      LEAST(CAST(2 * n_right AS DOUBLE) / (n + n_predicted), 1) AS "f1_score",
+      CASE
+        WHEN NOT unseen IS NULL
+        THEN 0.5
+        WHEN a.roc_auc > 1
+        THEN 1
+        WHEN a.roc_auc < 0
+        THEN 0
+        ELSE a.roc_auc
+      END AS "roc_auc"
     FROM sqlnb_class_totals AS t
     LEFT JOIN sqlnb_areas AS a
       ON a.class_no = t.class_no
@@ -424,20 +451,20 @@ FROM (
           'Column ''churned'' holds labels such as ''' || MIN(unseen) || ''', which match no class of the model (''no'', ''yes''). Spell them as in training.'
         ) AS INT)
         ELSE 1
-      END = 1 AS usable
+      END = 1 AS "usable"
     FROM sqlnb_confusion
   )
   /* One row for the whole model. Of two classes the positive one is described; of more, each counts equally. */
   /* The baseline is the accuracy of always answering the commonest class of these rows. */
   SELECT
-    SUM(n_right) / SUM(n) AS accuracy,
-    COALESCE(AVG(CASE WHEN class_no = 1 THEN class_precision END), 0) AS precision,
-    COALESCE(AVG(CASE WHEN class_no = 1 THEN class_recall END), 0) AS recall,
-    COALESCE(AVG(CASE WHEN class_no = 1 THEN f1_score END), 0) AS f1_score,
-    SUM(loss) / SUM(n) AS log_loss,
-    AVG(CASE WHEN class_no = 1 THEN roc_auc END) AS roc_auc,
-    CAST(SUM(n_rows) AS BIGINT) AS n_rows,
-    MAX(n) / SUM(n) AS baseline_accuracy
+    LEAST(CAST(SUM(n_right) AS DOUBLE) / SUM(n), 1) AS "accuracy",
+    COALESCE(AVG(CASE WHEN class_no = 1 THEN class_precision END), 0) AS "precision",
+    COALESCE(AVG(CASE WHEN class_no = 1 THEN class_recall END), 0) AS "recall",
+    COALESCE(AVG(CASE WHEN class_no = 1 THEN f1_score END), 0) AS "f1_score",
+    CAST(SUM(loss) AS DOUBLE) / SUM(n) AS "log_loss",
+    AVG(CASE WHEN class_no = 1 THEN roc_auc END) AS "roc_auc",
+    CAST(SUM(n_rows) AS BIGINT) AS "n_rows",
+    CAST(MAX(n) AS DOUBLE) / SUM(n) AS "baseline_accuracy"
   FROM sqlnb_class_metrics
   HAVING
     (

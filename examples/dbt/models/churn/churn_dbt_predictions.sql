@@ -1,4 +1,4 @@
--- Written by sqlnb. To change it, export again. Checksum: 6f570439b737
+-- Written by sqlnb. To change it, export again. Checksum: 6a29c6fda6b1
 -- The scored rows, each with its most probable class and the probability of every class.
 {{ config(materialized='table') }}
 
@@ -6,24 +6,17 @@ WITH sqlnb_read /* Read each column as the type it had in training */ AS (
   SELECT
     sqlnb_source.*,
     CASE
-      WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."contract"), 'DOUBLE|FLOAT|DECIMAL\(.*\)')
+      WHEN REGEXP_FULL_MATCH(
+        TYPEOF(sqlnb_source."contract"),
+        'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|DOUBLE|FLOAT|DECIMAL\(.*\)|BOOLEAN|DATE|TIMESTAMP(_\w+)?|TIMESTAMP(TZ.*|.* WITH TIME ZONE)'
+      )
       THEN CASE
-        WHEN ABS(CAST(sqlnb_source."contract" AS DOUBLE)) < 1e15
-        AND CAST(sqlnb_source."contract" AS DOUBLE) = FLOOR(CAST(sqlnb_source."contract" AS DOUBLE))
-        THEN CAST(CAST(CAST(sqlnb_source."contract" AS DOUBLE) AS BIGINT) AS TEXT)
-        WHEN ABS(CAST(sqlnb_source."contract" AS DOUBLE)) >= 1e-12
-        AND ABS(CAST(sqlnb_source."contract" AS DOUBLE)) < 1e18
-        THEN RTRIM(
-          RTRIM(
-            CAST(CAST(CAST(CAST(sqlnb_source."contract" AS DOUBLE) AS TEXT) AS DECIMAL(38, 18)) AS TEXT),
-            '0'
-          ),
-          '.'
-        )
-        ELSE CAST(CAST(sqlnb_source."contract" AS DOUBLE) AS TEXT)
+        WHEN NOT sqlnb_source."contract" IS NULL
+        THEN CAST(ERROR(
+          'Column ''contract'' holds ' || COALESCE(CAST(sqlnb_source."contract" AS TEXT) COLLATE C, 'NULL') || ', which is not one of the model''s categories: its type can''t match the one in training.'
+        ) AS TEXT)
+        ELSE CAST(NULL AS TEXT)
       END
-      WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."contract"), 'TIMESTAMP[\w ]*')
-      THEN CAST(CAST(sqlnb_source."contract" AS TIMESTAMP) AS TEXT)
       ELSE CAST(sqlnb_source."contract" AS TEXT) COLLATE C
     END AS sqlnb_c0,
     CASE
@@ -35,12 +28,15 @@ WITH sqlnb_read /* Read each column as the type it had in training */ AS (
       WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."support_calls"), 'BOOLEAN')
       THEN CAST(CAST(sqlnb_source."support_calls" AS INT) AS DOUBLE)
       ELSE CASE
-        WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') IS NULL
-        AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE) IS NULL
+        WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT) COLLATE C), '') IS NULL
+        AND TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT) COLLATE C), '') AS DOUBLE) IS NULL
         THEN CAST(ERROR(
-          'Column ''support_calls'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not a number.'
+          'Column ''support_calls'' holds ' || COALESCE(
+            CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT) COLLATE C), '') AS TEXT) COLLATE C,
+            'NULL'
+          ) || ', which is not a number.'
         ) AS DOUBLE)
-        ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT)), '') AS DOUBLE)
+        ELSE TRY_CAST(NULLIF(TRIM(CAST(sqlnb_source."support_calls" AS TEXT) COLLATE C), '') AS DOUBLE)
       END
     END AS sqlnb_c1,
     CASE
@@ -52,27 +48,30 @@ WITH sqlnb_read /* Read each column as the type it had in training */ AS (
         WHEN (ABS(CAST(sqlnb_source."autopay" AS DOUBLE)) <= 1.7976931348623157e308)
         AND CASE CAST(sqlnb_source."autopay" AS DOUBLE) WHEN 1 THEN TRUE WHEN 0 THEN FALSE END IS NULL
         THEN CAST(ERROR(
-          'Column ''autopay'' holds ' || COALESCE(CAST(sqlnb_source."autopay" AS TEXT), 'NULL') || ', which is not true or false, 1 or 0.'
+          'Column ''autopay'' holds ' || COALESCE(CAST(sqlnb_source."autopay" AS TEXT) COLLATE C, 'NULL') || ', which is not true or false, 1 or 0.'
         ) AS BOOLEAN)
         ELSE CASE CAST(sqlnb_source."autopay" AS DOUBLE) WHEN 1 THEN TRUE WHEN 0 THEN FALSE END
       END
       WHEN REGEXP_FULL_MATCH(TYPEOF(sqlnb_source."autopay"), 'BOOLEAN')
       THEN CAST(sqlnb_source."autopay" AS BOOLEAN)
       ELSE CASE
-        WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '') IS NULL
+        WHEN NOT NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT) COLLATE C), '') IS NULL
         AND CASE
-          WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '')) IN ('1', '1.0', 'true', 't', 'yes', 'y')
+          WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT) COLLATE C), '')) IN ('1', '1.0', 'true', 't', 'yes', 'y')
           THEN TRUE
-          WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '')) IN ('0', '0.0', 'false', 'f', 'no', 'n')
+          WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT) COLLATE C), '')) IN ('0', '0.0', 'false', 'f', 'no', 'n')
           THEN FALSE
         END IS NULL
         THEN CAST(ERROR(
-          'Column ''autopay'' holds ' || COALESCE(CAST(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '') AS TEXT), 'NULL') || ', which is not true or false, 1 or 0.'
+          'Column ''autopay'' holds ' || COALESCE(
+            CAST(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT) COLLATE C), '') AS TEXT) COLLATE C,
+            'NULL'
+          ) || ', which is not true or false, 1 or 0.'
         ) AS BOOLEAN)
         ELSE CASE
-          WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '')) IN ('1', '1.0', 'true', 't', 'yes', 'y')
+          WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT) COLLATE C), '')) IN ('1', '1.0', 'true', 't', 'yes', 'y')
           THEN TRUE
-          WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT)), '')) IN ('0', '0.0', 'false', 'f', 'no', 'n')
+          WHEN LOWER(NULLIF(TRIM(CAST(sqlnb_source."autopay" AS TEXT) COLLATE C), '')) IN ('0', '0.0', 'false', 'f', 'no', 'n')
           THEN FALSE
         END
       END
@@ -95,19 +94,29 @@ WITH sqlnb_read /* Read each column as the type it had in training */ AS (
       ELSE 4
     END AS sqlnb_x1,
     CASE
+      WHEN sqlnb_c1 >= CAST(0.0e0 AS DOUBLE) AND sqlnb_c1 <= CAST(5.0e0 AS DOUBLE)
+      THEN sqlnb_c1
+      WHEN ABS(sqlnb_c1) <= 1.7976931348623157e308
+      THEN CASE
+        WHEN sqlnb_c1 < CAST(0.0e0 AS DOUBLE)
+        THEN CAST(0.0e0 AS DOUBLE)
+        ELSE CAST(5.0e0 AS DOUBLE)
+      END
+    END AS sqlnb_x2,
+    CASE
       WHEN ABS(sqlnb_c1) < CAST(1e+100 AS DOUBLE)
       THEN sqlnb_c1
       WHEN ABS(sqlnb_c1) <= 1.7976931348623157e308
       THEN SIGN(sqlnb_c1) * CAST(1e+100 AS DOUBLE)
-    END AS sqlnb_x2,
-    COALESCE(CAST(sqlnb_c2 AS INT) + 1, 3) AS sqlnb_x3
+    END AS sqlnb_x3,
+    COALESCE(CAST(sqlnb_c2 AS INT) + 1, 3) AS sqlnb_x4
   FROM sqlnb_read AS sqlnb_rows
 ), sqlnb_parameters /* The model's single numbers, as one row */ AS (
   SELECT
     COALESCE(
       MIN(
         CASE
-          WHEN feature = 'churned' AND value = '(bias, spec 773707835a2d)'
+          WHEN feature COLLATE C = 'churned' AND value COLLATE C = '(bias, spec 61a5351c8cd0)'
           THEN "logprob_no"
         END
       ),
@@ -118,7 +127,7 @@ WITH sqlnb_read /* Read each column as the type it had in training */ AS (
     COALESCE(
       MIN(
         CASE
-          WHEN feature = 'churned' AND value = '(bias, spec 773707835a2d)'
+          WHEN feature COLLATE C = 'churned' AND value COLLATE C = '(bias, spec 61a5351c8cd0)'
           THEN "logprob_yes"
         END
       ),
@@ -129,7 +138,7 @@ WITH sqlnb_read /* Read each column as the type it had in training */ AS (
     COALESCE(
       MIN(
         CASE
-          WHEN feature = 'support_calls (2)' AND value = 'variance'
+          WHEN feature COLLATE C = 'support_calls (2)' AND value COLLATE C = 'variance'
           THEN -0.5 * weight * LN("logprob_no")
         END
       ),
@@ -138,20 +147,25 @@ WITH sqlnb_read /* Read each column as the type it had in training */ AS (
     COALESCE(
       MIN(
         CASE
-          WHEN feature = 'support_calls (2)' AND value = 'variance'
-          THEN -0.5 * weight / "logprob_no"
+          WHEN feature COLLATE C = 'support_calls (2)' AND value COLLATE C = 'variance'
+          THEN CAST((-0.5 * weight) AS DOUBLE) / "logprob_no"
         END
       ),
       CAST(0.0e0 AS DOUBLE)
     ) AS sqlnb_p3,
     COALESCE(
-      MIN(CASE WHEN feature = 'support_calls (2)' AND value = 'mean' THEN "logprob_no" END),
+      MIN(
+        CASE
+          WHEN feature COLLATE C = 'support_calls (2)' AND value COLLATE C = 'mean'
+          THEN "logprob_no"
+        END
+      ),
       CAST(0.0e0 AS DOUBLE)
     ) AS sqlnb_p4,
     COALESCE(
       MIN(
         CASE
-          WHEN feature = 'support_calls (2)' AND value = 'variance'
+          WHEN feature COLLATE C = 'support_calls (2)' AND value COLLATE C = 'variance'
           THEN -0.5 * weight * LN("logprob_yes")
         END
       ),
@@ -160,25 +174,28 @@ WITH sqlnb_read /* Read each column as the type it had in training */ AS (
     COALESCE(
       MIN(
         CASE
-          WHEN feature = 'support_calls (2)' AND value = 'variance'
-          THEN -0.5 * weight / "logprob_yes"
+          WHEN feature COLLATE C = 'support_calls (2)' AND value COLLATE C = 'variance'
+          THEN CAST((-0.5 * weight) AS DOUBLE) / "logprob_yes"
         END
       ),
       CAST(0.0e0 AS DOUBLE)
     ) AS sqlnb_p6,
     COALESCE(
       MIN(
-        CASE WHEN feature = 'support_calls (2)' AND value = 'mean' THEN "logprob_yes" END
+        CASE
+          WHEN feature COLLATE C = 'support_calls (2)' AND value COLLATE C = 'mean'
+          THEN "logprob_yes"
+        END
       ),
       CAST(0.0e0 AS DOUBLE)
     ) AS sqlnb_p7
   FROM {{ ref('churn_dbt_logprobs') }}
   WHERE
-    feature IN ('churned', 'support_calls (2)')
+    feature COLLATE C IN ('churned', 'support_calls (2)')
 ), sqlnb_scores /* Score each class: its bias plus the evidence for it */ AS (
   SELECT
     sqlnb_rows.*
-    EXCLUDE (sqlnb_x0, sqlnb_x1, sqlnb_x2, sqlnb_x3),
+    EXCLUDE (sqlnb_x0, sqlnb_x1, sqlnb_x2, sqlnb_x3, sqlnb_x4),
     sqlnb_p0 + COALESCE(
       sqlnb_p2 + (sqlnb_p3 * (sqlnb_x2 - sqlnb_p4) * (sqlnb_x2 - sqlnb_p4)),
       COALESCE(sqlnb_p2 + (sqlnb_p3 * (sqlnb_x2 - sqlnb_p4) * (sqlnb_x2 - sqlnb_p4)), 0)
@@ -196,7 +213,7 @@ WITH sqlnb_read /* Read each column as the type it had in training */ AS (
       weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
     FROM {{ ref('churn_dbt_logprobs') }}
     WHERE
-      feature = 'contract'
+      feature COLLATE C = 'contract'
   ) AS l0
     ON l0.sqlnb_key0 IS NOT DISTINCT FROM sqlnb_x0
   LEFT JOIN (
@@ -221,7 +238,7 @@ WITH sqlnb_read /* Read each column as the type it had in training */ AS (
           weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
         FROM {{ ref('churn_dbt_logprobs') }}
         WHERE
-          feature = 'support_calls'
+          feature COLLATE C = 'support_calls'
       ) AS seen
         ON sqlnb_key0 = sqlnb_at
     ) AS t0
@@ -243,12 +260,12 @@ WITH sqlnb_read /* Read each column as the type it had in training */ AS (
           weight * ("logprob_yes" - "logprob_no") AS sqlnb_e1
         FROM {{ ref('churn_dbt_logprobs') }}
         WHERE
-          feature = 'autopay'
+          feature COLLATE C = 'autopay'
       ) AS seen
         ON sqlnb_key0 = sqlnb_at
     ) AS t1
   ) AS b0
-    ON b0.sqlnb_at = (sqlnb_x1 + ((sqlnb_x3 - 1) * 4))
+    ON b0.sqlnb_at = (sqlnb_x1 + ((sqlnb_x4 - 1) * 4))
   CROSS JOIN sqlnb_parameters AS p0
 ), sqlnb_top AS (
   SELECT
@@ -265,14 +282,14 @@ WITH sqlnb_read /* Read each column as the type it had in training */ AS (
     CASE
       WHEN (sqlnb_s0 - sqlnb_top) > -CAST(1e-12 AS DOUBLE)
       THEN 1
-      WHEN (sqlnb_s0 - sqlnb_top) > -700
+      WHEN (sqlnb_s0 - sqlnb_top) > (-700)
       THEN EXP(sqlnb_s0 - sqlnb_top)
       ELSE 0
     END AS sqlnb_o0,
     CASE
       WHEN (sqlnb_s1 - sqlnb_top) > -CAST(1e-12 AS DOUBLE)
       THEN 1
-      WHEN (sqlnb_s1 - sqlnb_top) > -700
+      WHEN (sqlnb_s1 - sqlnb_top) > (-700)
       THEN EXP(sqlnb_s1 - sqlnb_top)
       ELSE 0
     END AS sqlnb_o1
@@ -289,9 +306,9 @@ WITH sqlnb_read /* Read each column as the type it had in training */ AS (
 ), sqlnb_outputs AS (
   SELECT
     CASE sqlnb_best WHEN 0 THEN 'no' WHEN 1 THEN 'yes' END AS "prediction",
-    1 / sqlnb_total AS "confidence",
-    sqlnb_o0 / sqlnb_total AS "prob_no",
-    sqlnb_o1 / sqlnb_total AS "prob_yes",
+    CAST(1 AS DOUBLE) / sqlnb_total AS "confidence",
+    CAST(sqlnb_o0 AS DOUBLE) / sqlnb_total AS "prob_no",
+    CAST(sqlnb_o1 AS DOUBLE) / sqlnb_total AS "prob_yes",
     sqlnb_rows.*
     EXCLUDE (sqlnb_o0, sqlnb_o1, sqlnb_total, sqlnb_best)
   FROM sqlnb_scored AS sqlnb_rows

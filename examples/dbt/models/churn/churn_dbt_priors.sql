@@ -1,4 +1,4 @@
--- Written by sqlnb. To change it, export again. Checksum: b6c74301bc45
+-- Written by sqlnb. To change it, export again. Checksum: fe609bbc369d
 -- Each class's share of the training rows, and the bias that its score starts from.
 -- depends_on: {{ ref('churn_dbt_checks') }}
 {{ config(materialized='table') }}
@@ -7,23 +7,27 @@
 WITH sqlnb_classes AS (
   SELECT
     class,
-    CASE class WHEN 'no' THEN 1 WHEN 'yes' THEN 2 END AS class_no,
+    CASE class COLLATE C WHEN 'no' THEN 1 WHEN 'yes' THEN 2 END AS "class_no",
     n,
     n_rows,
-    n AS share
+    n AS "share"
   FROM {{ ref('churn_dbt_counts') }}
   WHERE
-    feature = 'churned' AND NOT class IS NULL
+    feature COLLATE C = 'churned' AND NOT class IS NULL
 )
 SELECT
   class,
   class_no,
   n,
   n_rows,
-  share / SUM(share) OVER () AS prior,
+  CAST(share AS DOUBLE) / SUM(share) OVER () AS "prior",
   CASE
     WHEN share > 0
-    THEN LN(share / SUM(share) OVER ()) + CASE class WHEN 'no' THEN CAST(-0.0052e0 AS DOUBLE) ELSE CAST(0.0e0 AS DOUBLE) END
+    THEN LN(CAST(share AS DOUBLE) / SUM(share) OVER ()) + CASE class COLLATE C
+      WHEN 'no'
+      THEN CAST(-0.0052e0 AS DOUBLE)
+      ELSE CAST(0.0e0 AS DOUBLE)
+    END
     ELSE CAST(-1e+280 AS DOUBLE)
-  END AS bias
+  END AS "bias"
 FROM sqlnb_classes

@@ -1,0 +1,111 @@
+"""The query that counts a source: the only step of training that reads all of the user's rows."""
+
+from collections.abc import Hashable, Mapping, Sequence
+
+from sqlnb.basics import chunks
+from sqlnb.compiler.columns import Columns
+from sqlnb.compiler.counting.packs import tally_pack, with_packs
+from sqlnb.compiler.counting.plan import CountingPlan, plain_plan
+from sqlnb.compiler.tables import COUNT_COLUMNS, DOCUMENT
+from sqlnb.compiler.terms.bias import Bias
+from sqlnb.compiler.terms.entries import AMOUNT, FEATURE, VALUE
+from sqlnb.compiler.terms.inputs import Inputs
+from sqlnb.compiler.terms.keys import target_key
+from sqlnb.compiler.terms.kinds import terms_of
+from sqlnb.compiler.terms.term import Term
+from sqlnb.compiler.terms.workspaces import ROW_COUNT, ROW_WEIGHT, Cell, TrainingRows
+from sqlnb.dialects import Dialect
+from sqlnb.spec import Spec
+from sqlnb.syntax import PREFIX, Node, Source, Steps, all_named, cast, column, named, select, sql, step, union_all
+
+CLASS, PART = PREFIX + "class", "part"
+Counted = Mapping[Hashable, Node]  # the rows of a counts table that some terms already have, by their `recipe`
+
+
+def counts(
+    spec: Spec, source: Source, dialect: Dialect, part: Node | None = None, known: Counted | None = None
+) -> Node:
+    """Count the source. With `part`, an expression over it, count each part apart, in a first column of that name."""
+    terms, counter = terms_of(spec), Counter(spec, source, dialect, part)
+    copied = {term.name: known[term.recipe] for term in terms if known and term.recipe in known}
+    plan = plain_plan([Bias.of(spec), *terms], copied)
+    if dialect.rescans:
+        plan = with_packs(plan, dialect.pack_cells // (counter.target.size or 2))
+    return counter.query(plan, copied)
+
+
+def first_fault(spec: Spec, source: Source, dialect: Dialect) -> Node | None:
+    """A query for the message about one value that `counts` would stop at, if any can."""
+    columns = Columns(source, spec.reading, dialect, training=True)
+    Inputs(columns, terms_of(spec)).key(target_key(spec))
+    if spec.weight:
+        columns.weight(spec.weight)
+    if not columns.faults:
+        return None
+    return sql("SELECT MIN(COALESCE($faults, NULL)) FROM $source", faults=columns.faults, source=columns.relation)
+
+
+class Counter:
+    """Writes a plan as SQL."""
+
+    def __init__(self, spec: Spec, source: Source, dialect: Dialect, part: Node | None) -> None:
+        self.spec, self.dialect, self.part = spec, dialect, part
+        self.columns = Columns(source, spec.reading, dialect, training=True)
+        self.target, self.steps = target_key(spec), Steps()
+        self.groups = [CLASS] if part is None else [PART, CLASS]
+
+    def query(self, plan: CountingPlan, copied: Mapping[str, Node]) -> Node:
+        tallies = [terms[0].tally(terms, self._rows(terms)) for terms in plan.tallies]
+        if plan.packs:
+            packs = union_all(tally_pack(terms, self._rows(terms)) for terms in plan.packs)
+            why = "Count features with few levels jointly, which takes fewer passes over the rows"
+            tallies.insert(0, self.steps.add("packs", packs, why))
+        cells = [*map(self._added_up, tallies), *(self._copy(name, table) for name, table in copied.items())]
+        for terms in chunks(plan.measured, self.dialect.max_columns // len(Cell._fields)):
+            cells.append(self._measure(terms))
+        label = self.target.label(column(CLASS))
+        texts = {"feature": column("feature"), "value": column("value"), "class": label}
+        query = step(
+            "counting/counts",
+            part=list(map(column, self.groups[:-1])),
+            label=label,
+            **{name: self.dialect.plain_text(text) for name, text in texts.items()},
+            cells=self.steps.add("cells", union_all(cells)),
+            target=self.spec.target,
+        )
+        return self.steps.finish(query)
+
+    def _rows(self, terms: Sequence[Term]) -> TrainingRows:
+        """Read only what the terms need. A step that named all the columns would be planned again for each use."""
+        inputs = Inputs(self.columns, terms)
+        aliases = {alias: alias for alias in inputs.aliases(*terms)} | {CLASS: inputs.key(self.target)}
+        weight = has_weight = None
+        if self.spec.weight:
+            aliases[ROW_WEIGHT] = inputs.add_plain(ROW_WEIGHT, self.columns.weight(self.spec.weight))
+            # A row of weight 0 is no row: it adds no level and no class.
+            weight, has_weight = column(ROW_WEIGHT), sql("$w > 0", w=inputs.computed[aliases[ROW_WEIGHT]])
+        if self.part is not None:
+            aliases[PART] = inputs.add_plain(PART, self.part)
+        values = {name: inputs.computed[alias] for name, alias in aliases.items()}
+        rows = select(all_named(values), select(all_named(inputs.read), self.columns.relation), where=has_weight)
+        return TrainingRows(self.dialect.fence(rows), inputs, self.groups, weight, self.steps)
+
+    def _added_up(self, entries: Node) -> Node:
+        groups, feature, value = list(map(column, self.groups)), column(FEATURE), column(VALUE)
+        cell = Cell(feature, value, sql("SUM($n)", n=column(AMOUNT)), sql("SUM($n)", n=column(ROW_COUNT)))
+        return select([*groups, *all_named(cell.typed())], entries, group=[*groups, feature, value])
+
+    def _copy(self, name: str, table: Node) -> Node:
+        label = named(self.target.unlabel(column("class"), self.dialect), CLASS)
+        cell = Cell(name, column("value"), column("n"), column("n_rows"))
+        return select([label, *all_named(cell.typed())], table, where=sql("value <> $measured", measured=DOCUMENT))
+
+    def _measure(self, terms: Sequence[Term]) -> Node:
+        """One row for each class, with an array for each sum, which is then unnested."""
+        rows, groups = self._rows(terms), list(map(column, self.groups))
+        cells = [cell.typed() for term in terms for cell in term.measures(rows.inputs.of(term), rows)]
+        arrays = {name: self.dialect.array([cell[name] for cell in cells]) for name in Cell._fields}
+        sums = {name: arrays[name] for name in Cell._fields if COUNT_COLUMNS[name] != "TEXT"}
+        wide = select([*groups, *all_named(sums)], rows.query, group=groups)
+        arrays |= {name: cast(column(name), f"{COUNT_COLUMNS[name]}[]") for name in sums}
+        return self.dialect.unnest(self.steps.add("measures", wide, "Add up each class"), groups, arrays)

@@ -1,0 +1,1 @@
+"""The queries that judge a model: on labelled rows, on new rows, and by its own tables."""

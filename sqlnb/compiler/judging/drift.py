@@ -1,0 +1,47 @@
+"""Drift: count new rows as training would, and compare each feature's counts with the model's."""
+
+from dataclasses import replace
+
+from sqlnb.compiler.columns import Columns
+from sqlnb.compiler.counting.counts import counts
+from sqlnb.compiler.judging.judgements import has_weights
+from sqlnb.compiler.terms import CountedTerm, grouped
+from sqlnb.compiler.trained import Trained
+from sqlnb.syntax import Node, Source, Steps, any_of, cast, everything_in, named, select, step, union_all
+
+
+def drift(model: Trained, source: Source, *, ordered: bool = False) -> Node:
+    """One row for each feature. The source needs no labels and no weights."""
+    steps, old = Steps(), model.tables.counts
+    new = steps.add("new_counts", _counts(model, source), "Count the new rows")
+    itemised = [term for term in model.terms if term.item_columns is not None]
+    aspects = [(term.name, "rows", term.item_columns or 0) for term in model.terms]
+    aspects += [(term.name, "items", term.item_columns or 0) for term in itemised]
+    wanted = steps.add("aspects", model.dialect.small_table(("feature", "aspect", "width"), aspects), "What to compare")
+
+    is_item = any_of(alike[0].value_rows(alike) for alike in grouped(CountedTerm.among(itemised)))
+    cells = steps.add("compared", step("drift/cells", old=old, new=new, itemised=is_item))
+    totals = steps.add("aspect_totals", step("drift/totals", cells=cells, aspects=wanted, target=model.spec.target))
+    buckets = steps.add("buckets", step("drift/buckets", cells=cells, totals=totals))
+    parts = [steps.add("share_indexes", step("drift/shares", buckets=buckets, totals=totals))]
+    for alike in grouped(model.terms):
+        parts += alike[0].drift_indexes(alike, steps, old, new, Columns(source, model.spec.reading, model.dialect))
+    indexes = steps.add("index_parts", union_all(map(everything_in, parts)))
+    return steps.finish(step("drift/index", parts=indexes, totals=totals))
+
+
+def _counts(model: Trained, source: Source) -> Node:
+    """The source's counts, with every row in one class."""
+    spec, read = model.spec, [name for feature in model.spec.features for name in feature.reads]
+    weight = spec.weight if source.types is not None and has_weights(spec, source) else None
+    names = list(dict.fromkeys(map(source.find, [*read, weight] if weight else read)))
+    columns = Columns(source, spec.reading, model.dialect)
+    label = named(cast("all", "TEXT"), columns.user_name(spec.target))
+    unlabelled = replace(
+        source,
+        relation=select([*map(columns.raw, names), label], columns.relation),
+        types=source.types and {**{name: source.types[name] for name in names}, spec.target: "text"},
+        parsers={name: parser for name, parser in source.parsers.items() if name in names},
+    )
+    one_class = replace(spec, types={**spec.types, spec.target: "text"}, weight=weight, labels=("all",))
+    return counts(one_class, unlabelled, model.dialect)

@@ -1,0 +1,40 @@
+"""How each term's evidence reaches a row. Any plan gives the same scores: only the time differs."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from sqlnb.compiler.terms import Level, Term
+from sqlnb.compiler.trained import Trained
+from sqlnb.syntax import PREFIX
+
+MAX_ADDENDS = 12_000  # terms times classes; a longer sum takes longer to plan than to run
+
+
+@dataclass(frozen=True)
+class ScoringPlan:
+    summed: Sequence[Term] = ()  # one row for each entry, one join and one sum, which works for any term
+    computed: Sequence[Term] = ()  # arithmetic within the row
+    joined: Sequence[Level] = ()  # one join each
+    inlined: Sequence[Level] = ()  # lists that are written into the query
+    bundled: Collection[Level] = ()  # those of the last two that share joins instead
+
+
+def plain_plan(terms: Sequence[Term]) -> ScoringPlan:
+    joined, computed = Level.among(terms), [term for term in terms if term.number_count]
+    within_row = {*joined, *computed}
+    return ScoringPlan([term for term in terms if term not in within_row], computed, joined)
+
+
+def within_limits(plan: ScoringPlan, model: Trained) -> ScoringPlan:
+    """Sum what would make the query too slow to plan."""
+    addends = len(plan.joined) + len(plan.inlined) + sum(term.number_count for term in plan.computed)
+    if addends * len(model.classes) > MAX_ADDENDS:
+        return ScoringPlan(summed=model.terms)
+    if len(plan.joined) > model.dialect.max_joins:
+        return replace(plan, summed=[*plan.joined, *plan.summed], joined=())
+    return plan
+
+
+def evidence_name(at: int) -> str:
+    """The column of the evidence for a class."""
+    return f"{PREFIX}e{at}"

@@ -1,0 +1,118 @@
+"""Keys: a column as one of a set of levels, in the form that is quickest to group and join by."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+from typing import Self
+
+from sqlnb.basics import ColumnType
+from sqlnb.compiler.columns import Columns, as_text, is_finite
+from sqlnb.dialects import Dialect
+from sqlnb.spec import Bernoulli, Binned, Categorical, Spec
+from sqlnb.syntax import Node, case, cast, sql
+
+MONTHS = "January February March April May June July August September October November December"
+WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
+USUAL_YEARS = 20  # that a column of dates spans
+SHORT_RUN = 5  # of edges, which are quicker to try in order than to search
+
+
+@dataclass(frozen=True)
+class Key:
+    """Where the levels are known in advance, the key is a level's number, from 1, and one more for NULL.
+
+    Otherwise it is the value itself, as an integer or as text.
+    """
+
+    column: str
+    rule: str  # "value", "flag", "present", "bins" or a date part
+    type: ColumnType
+    edges: tuple[float, ...] = ()
+    estimate: int | None = field(default=None, compare=False)  # of the number of values
+
+    @classmethod
+    def of(cls, feature: Categorical | Bernoulli | Binned, types: Mapping[str, ColumnType]) -> Self:
+        kind = types[feature.column]
+        if isinstance(feature, Binned):
+            return cls(feature.column, "bins", "number", tuple(feature.edges or ()))
+        if isinstance(feature, Bernoulli):
+            return cls(feature.column, "flag", "boolean")
+        if feature.part:
+            return cls(feature.column, feature.part, "timestamp", estimate=USUAL_YEARS)
+        return cls(feature.column, "flag" if kind == "boolean" else "value", kind, estimate=feature.levels)
+
+    @cached_property
+    def labels(self) -> tuple[str, ...] | None:
+        """The levels' names, if they are known in advance."""
+        return {
+            "flag": ("false", "true"),
+            "present": ("false", "true"),
+            "bins": bin_labels(self.edges),
+            "month": tuple(MONTHS.split()),
+            "weekday": tuple(WEEKDAYS.split()),
+            "hour": tuple(f"{hour:02}:00" for hour in range(24)),
+        }.get(self.rule)
+
+    @property
+    def size(self) -> int | None:
+        """Roughly how many keys there are."""
+        return len(self.labels) + 1 if self.labels else self.estimate
+
+    @property
+    def is_integer(self) -> bool:
+        return self.rule != "value" or self.type == "integer"
+
+    def read(self, columns: Columns) -> Node:
+        """What `compute` starts from."""
+        return columns.count(self.column) if self.rule == "present" else columns.value(self.column, self.type)
+
+    def compute(self, value: Node, dialect: Dialect) -> Node:
+        if self.rule == "value":
+            if self.type == "number":
+                value = case([(is_finite(value), value)])
+            return value if self.type in ("text", "integer") else as_text(value, self.type, dialect)
+        if self.rule == "bins":
+            return case([(is_finite(value), _bin(value, self.edges, 1))], self.size)
+        if self.rule in ("flag", "present"):
+            truth = value if self.rule == "flag" else sql("$x > 0", x=value)
+            return sql("COALESCE(CAST($x AS INT) + 1, 3)", x=truth)
+        number = dialect.date_part(self.rule, value)
+        if self.rule == "year":
+            return number
+        return sql("COALESCE($n + $shift, $null)", n=number, shift=int(self.rule == "hour"), null=self.size)
+
+    def label(self, key: Node) -> Node:
+        """The key as it stands in the model tables; NULL for a missing value."""
+        return case(enumerate(self.labels, 1), of=key) if self.labels else cast(key, "TEXT")
+
+    def unlabel(self, label: Node, dialect: Dialect) -> Node:
+        if self.labels:
+            return sql("COALESCE($at, $null)", at=dialect.position(label, self.labels), null=self.size)
+        # A planner may try this on other features' rows before it filters them out.
+        return dialect.try_cast(label, "BIGINT") if self.is_integer else label
+
+
+def target_key(spec: Spec) -> Key:
+    return Key.of(Categorical(spec.target, levels=len(spec.labels) or None), spec.types)
+
+
+def _bin(value: Node, edges: Sequence[float], first: int) -> Node:
+    """The number of the value's bin, by binary search."""
+    if len(edges) <= SHORT_RUN:
+        below = ((sql("$x < $edge", x=value, edge=edge), first + at) for at, edge in enumerate(edges))
+        return case(below, first + len(edges))
+    middle = len(edges) // 2
+    lower = (sql("$x < $edge", x=value, edge=edges[middle]), _bin(value, edges[:middle], first))
+    return case([lower], _bin(value, edges[middle + 1 :], first + middle + 1))
+
+
+def bin_labels(edges: Sequence[float]) -> tuple[str, ...]:
+    """Such as "38 to 51", with as many digits as it takes to tell the edges apart."""
+    if not edges:
+        return ("any",)
+    for digits in (6, 10, 17):
+        shown = [f"{edge:.0f}" if edge == round(edge) and abs(edge) < 1e16 else f"{edge:.{digits}g}" for edge in edges]
+        if len(set(shown)) == len(shown):
+            break
+    return (f"under {shown[0]}", *(f"{low} to {high}" for low, high in pairwise(shown)), f"{shown[-1]} or more")

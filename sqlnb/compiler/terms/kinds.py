@@ -1,0 +1,34 @@
+"""Which terms each kind of feature makes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sqlnb.compiler.terms.amounts import Amounts
+from sqlnb.compiler.terms.level import Level
+from sqlnb.compiler.terms.normal import Normal
+from sqlnb.compiler.terms.term import Term
+from sqlnb.compiler.terms.words import Words
+from sqlnb.spec import Counts, Discrete, Feature, Gaussian, Spec, Text
+
+TERMS_BY_FEATURE: dict[type[Feature], Callable[[Any, Spec], Sequence[Term]]] = {
+    Discrete: Level.of,
+    Gaussian: Normal.of,
+    Text: Words.of,
+    Counts: Amounts.of,
+}
+
+
+def terms_of(spec: Spec) -> list[Term]:
+    """A term whose name is taken gets a number: `age`, then `age (2)`."""
+    terms, taken = [], {spec.target}
+    for feature in spec.features:
+        make = next(make for kind, make in TERMS_BY_FEATURE.items() if isinstance(feature, kind))
+        for term in make(feature, spec):
+            name, number = term.name, 1
+            while name in taken:
+                number += 1
+                name = f"{term.name} ({number})"
+            taken.add(name)
+            terms.append(term if number == 1 else replace(term, name=name))
+    return terms

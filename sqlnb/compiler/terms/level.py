@@ -1,0 +1,102 @@
+"""The term of a category, a flag, a set of bins or a cross: a row has one level, the combination of its keys."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Self
+
+from sqlnb.compiler.terms.counted import CountedTerm, cells_where
+from sqlnb.compiler.terms.entries import Entry
+from sqlnb.compiler.terms.inputs import Inputs
+from sqlnb.compiler.terms.keys import Key
+from sqlnb.compiler.terms.term import Wording, is_one_of
+from sqlnb.compiler.terms.workspaces import Smoothing
+from sqlnb.dialects import Dialect
+from sqlnb.spec import Bernoulli, Discrete, Spec
+from sqlnb.spec.features import CROSS
+from sqlnb.syntax import Node, all_of, any_of, cast, sql, union_all
+
+# In a cross's value these marks are doubled where they are the user's own text.
+TIMES, MISSING = CROSS.strip(), "∅"
+DOUBLED = {TIMES: TIMES * 2, MISSING: MISSING * 2}
+HAS_LEVEL = Wording("$subject || ' = ' || $value || CASE WHEN $is_seen THEN '' ELSE ' (not seen in training)' END")
+IN_RANGE = Wording("$subject || CASE WHEN $value LIKE '% to %' THEN ' in ' ELSE ' is ' END || $value")
+
+
+@dataclass(frozen=True, eq=False)
+class Level(CountedTerm):
+    feature: Discrete
+    keys: tuple[Key, ...]
+
+    @classmethod
+    def of(cls, feature: Discrete, spec: Spec, key: Key | None = None) -> list[Self]:
+        keys = (key,) if key else tuple(Key.of(member, spec.types) for member in feature.members)
+        is_ranges = [key.rule for key in keys] == ["bins"]
+        level = cls(
+            feature.name,
+            feature,
+            keys,
+            formula="lidstone",
+            wording=IN_RANGE if is_ranges else HAS_LEVEL,
+            description=f"binned, {len(keys[0].edges) + 1} bins" if is_ranges else feature.kind,
+            tally_group="levels",
+            counts_missing=bool(feature.missing),
+            level_order=keys[0].labels if len(keys) == 1 else None,
+        )
+        return [level]
+
+    def read(self, inputs: Inputs) -> list[str]:
+        return [inputs.key(key) for key in self.keys]
+
+    def entries(self, values: Sequence[Node]) -> list[Entry]:
+        return [Entry(self.name, self.label(values), cast(1, "DOUBLE"))]
+
+    def label(self, keys: Sequence[Node]) -> Node:
+        """The level's `value` in the model tables."""
+        labels = [key.label(value) for key, value in zip(self.keys, keys, strict=True)]
+        if len(labels) == 1:
+            return labels[0]
+        for at, key in enumerate(self.keys):
+            if not key.is_integer:
+                labels[at] = _replaced(labels[at], DOUBLED.items())
+            if self.feature.missing:
+                labels[at] = sql("COALESCE($label, $mark)", label=labels[at], mark=MISSING)
+        return reduce(lambda a, b: sql("$a || $mark || $b", a=a, mark=CROSS, b=b), labels)
+
+    def unlabel(self, value: Node, dialect: Dialect) -> list[Node]:
+        """The keys of a `value` in the model tables."""
+        if len(self.keys) == 1:
+            return [self.keys[0].unlabel(value, dialect)]
+        keys = []
+        for number, key in enumerate(self.keys, 1):
+            label = sql("NULLIF($part, $mark)", part=dialect.split_part(value, CROSS, number), mark=MISSING)
+            if not key.is_integer:
+                label = _replaced(label, ((doubled, mark) for mark, doubled in DOUBLED.items()))
+            keys.append(key.unlabel(label, dialect))
+        return keys
+
+    def key_labels(self, value: str | None) -> list[str | None]:
+        """The keys' labels in a `value` that was read back."""
+        if len(self.keys) == 1 or value is None:
+            return [value]
+        parts = value.split(CROSS)
+        return [None if p == MISSING else p.replace(TIMES * 2, TIMES).replace(MISSING * 2, MISSING) for p in parts]
+
+    @classmethod
+    def cells(cls, terms: Sequence[Self], smoothing: Smoothing) -> Node:
+        is_level = [sql("value IS NOT NULL")]
+        if with_missing := [term for term in terms if term.counts_missing]:
+            is_level.append(is_one_of(with_missing))
+        cells = cells_where(smoothing.counts, all_of([is_one_of(terms), any_of(is_level)]))
+        if flags := [term for term in terms if isinstance(term.feature, Bernoulli)]:
+            # A flag has two levels, even where training saw one.
+            other = """SELECT feature, CASE value WHEN 'true' THEN 'false' ELSE 'true' END, class, 0
+                FROM $counts WHERE $is_flag AND value IS NOT NULL"""
+            cells = union_all([cells, sql(other, counts=smoothing.counts, is_flag=is_one_of(flags))])
+        return cells
+
+
+def _replaced(text: Node, replacements: Iterable[tuple[str, str]]) -> Node:
+    for old, new in replacements:
+        text = sql("REPLACE($text, $old, $new)", text=text, old=old, new=new)
+    return text

@@ -1,0 +1,152 @@
+"""What every kind of term can do. A class method does it for several terms of its kind in one step."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar
+
+from sqlglot import exp
+
+from sqlnb.compiler.columns import Columns
+from sqlnb.compiler.tables import ModelTables
+from sqlnb.compiler.terms.entries import AMOUNT, FEATURE, VALUE, Entry, unpivot
+from sqlnb.compiler.terms.inputs import Inputs
+from sqlnb.compiler.terms.workspaces import ROW_COUNT, Cell, Smoothing, TrainingRows
+from sqlnb.dialects import Dialect
+from sqlnb.spec import Feature
+from sqlnb.syntax import Node, Steps, column, is_in, named, select
+
+T = TypeVar("T", bound="Term")
+Number: TypeAlias = Any  # a float where the model's numbers were read back, and otherwise a Node
+# A number made from one cell of the logprobs table: (its `value`, the class, a formula of its weight and the cell).
+Parameter: TypeAlias = Callable[[str, int, Callable[[Number, Number], Number]], Number]
+
+
+class Piece(NamedTuple):
+    """The evidence of one number for one class, in two parts."""
+
+    constant: Number
+    varying: Node  # NULL where the number is missing, and then neither part counts
+
+
+class Wording(NamedTuple):
+    """How an entry reads in an explanation. Each is SQL over $subject, $value, $number (as text) and $is_seen."""
+
+    reason: str
+    shown: str = "$value"
+    counted: str = "$value"  # the `value` of its training counts
+
+
+@dataclass(frozen=True, eq=False)
+class Term(ABC):
+    name: str  # its `feature` in the model tables
+    feature: Feature
+
+    _: KW_ONLY
+    formula: str  # the file in sql/smoothing/ that smooths it, along with any other terms that have the same
+    wording: Wording
+    description: str = ""  # for the summary
+    tally_group: Hashable = (
+        None  # terms with the same one have their entries counted in one pass; None if it needs none
+    )
+    counts_missing: bool = False  # a NULL value is evidence
+    number_count: int = 0  # of its `pieces`
+    origin: float = 0.0  # what was subtracted from its entries' amounts
+    item_columns: int | None = None  # if a row has many items rather than one value: their columns, or 0 for a bag
+    level_order: Sequence[str] | None = None  # of its values, if they have a natural one
+
+    splits: ClassVar[bool] = False  # a row's one value makes any number of entries
+    picture: ClassVar[str] = "levels"  # how the report shows it: "levels", "spreads" or "words"
+
+    @classmethod
+    def among(cls, terms: Iterable["Term"]) -> list[Self]:
+        return [term for term in terms if isinstance(term, cls)]
+
+    # Read
+
+    @abstractmethod
+    def read(self, inputs: Inputs) -> list[str]:
+        """Add what it needs to the inputs, and return the aliases. Other methods get them as `values`."""
+
+    @abstractmethod
+    def entries(self, values: Sequence[Node]) -> list[Entry]: ...
+
+    @classmethod
+    def split(
+        cls, terms: Sequence[Self], steps: Steps, entries: Node, carried: Sequence[str], dialect: Dialect, alone: bool
+    ) -> Node:
+        """For a kind that `splits`: split these terms' entries, and pass on any others. With `alone` there are none."""
+        return entries
+
+    # Counted
+
+    @property
+    def recipe(self) -> Hashable:
+        """All that its counts depend on."""
+        return self.feature
+
+    @classmethod
+    def tally(cls, terms: Sequence[Self], rows: TrainingRows) -> Node:
+        """The entries to add up, with weighted amounts, and the number of rows that each stands for."""
+        entries = entries_of(terms, rows.steps, rows.steps.add("rows", rows.query), rows.carried, rows.inputs)
+        kept = map(column, [*rows.groups, FEATURE, VALUE])
+        return select([*kept, named(rows.weighted(column(AMOUNT)), AMOUNT), named(1, ROW_COUNT)], entries)
+
+    def measures(self, values: Sequence[Node], rows: TrainingRows) -> list[Cell]:
+        """The cells that take no more than a GROUP BY class."""
+        return []
+
+    # Smoothed
+
+    @classmethod
+    @abstractmethod
+    def smooth(cls, terms: Sequence[Self], smoothing: Smoothing) -> Node:
+        """A step with the terms' rows of the logprobs table."""
+
+    # Scored
+
+    @classmethod
+    def weigh(cls, terms: Sequence[Self], model: ModelTables, usual: list[Node]) -> tuple[list[exp.Join], list[Node]]:
+        """An entry's evidence for each class, and any join that it needs. The usual is amount × weight × logprob."""
+        return [], usual
+
+    def pieces(self, values: Sequence[Node], parameter: Parameter, classes: range) -> list[dict[int, Piece]]:
+        """For a term that needs no join: the evidence of each of its numbers, by class."""
+        return []
+
+    # Described
+
+    @classmethod
+    def typical_evidence(cls, terms: Sequence[Self], model: ModelTables, steps: Steps, classes: Node) -> Node:
+        """For importance: typical values, with how often each occurs and its evidence e0, e1 and so on."""
+        raise NotImplementedError
+
+    @classmethod
+    def drift_indexes(cls, terms: Sequence[Self], steps: Steps, old: Node, new: Node, columns: Columns) -> list[Node]:
+        """For drift: steps with any index beyond that of the values' shares, between old and new counts."""
+        return []
+
+
+def grouped(terms: Iterable[T], key: Callable[[T], Hashable] = type) -> list[list[T]]:
+    """The terms in groups of one key, which by default is their kind."""
+    groups = defaultdict(list)
+    for term in terms:
+        groups[key(term)].append(term)
+    return list(groups.values())
+
+
+def is_one_of(terms: Iterable[Term], feature: Node | None = None) -> Node:
+    return is_in(feature or column("feature"), [term.name for term in terms])
+
+
+def entries_of(terms: Sequence[Term], steps: Steps, rows: Node, carried: Sequence[str], inputs: Inputs) -> Node:
+    """A step with the terms' entries for each of the rows."""
+    dialect = inputs.columns.dialect
+    listed = [entry for term in terms for entry in term.entries(inputs.of(term))]
+    entries = steps.add(
+        "entries", unpivot(rows, carried, listed, dialect), "One row for each feature of each input row"
+    )
+    for alike in grouped(terms):
+        entries = alike[0].split(alike, steps, entries, carried, dialect, alone=len(terms) == 1)
+    return entries

@@ -1,0 +1,122 @@
+"""BigQuery's SQL, for exports. sqlnb doesn't connect to BigQuery."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from sqlglot import exp
+
+from sqlnb.dialects.dialect import UNSPACED, WORD, Dialect
+from sqlnb.syntax import PREFIX, Node, aliased, call, cast, column, in_dialect, literal, named, quoted, select
+
+NOT_IN_NAMES = re.compile(r"[^\w\s&%=+:'<>#|-]")  # of columns, even between backticks
+AT, ITEM = PREFIX + "at", PREFIX + "item"
+
+bq = partial(in_dialect, "bigquery")
+
+
+class BigQueryDialect(Dialect):
+    name = "bigquery"
+    numbers_rows = False
+    replaces_tables = True
+
+    def render(self, query: Node, pretty: bool = False) -> str:
+        # A table's name would hide a column of the same name, and stand for the whole row.
+        query = query.copy()
+        columns = {found.name for found in query.find_all(exp.Column)}
+        for relation in query.find_all(exp.Table):
+            if relation.name in columns and not relation.alias:
+                relation.set("alias", aliased(relation, relation.name + "_step").args["alias"])
+        return super().render(query, pretty)
+
+    def user_column(self, name: str) -> Node:
+        """BigQuery's own loader writes an underscore for a character that it can't take."""
+        return quoted("".join(c if unicodedata.category(c)[0] == "M" else NOT_IN_NAMES.sub("_", c) for c in name))
+
+    def number_text(self, number: Node) -> Node:
+        return bq(
+            """CASE WHEN ABS(:x) >= 1e-12 AND ABS(:x) < 1e18 OR :x = 0
+                    THEN CAST(ROUND(CAST(CAST(:x AS STRING) AS BIGNUMERIC), 18) AS STRING)
+                    ELSE CAST(:x AS STRING) END""",
+            x=number,
+        )
+
+    def timestamp_text(self, moment: Node) -> Node:
+        return call("FORMAT_DATETIME", "%F %H:%M:%E*S", moment)
+
+    def local_time(self, instant: Node, zone: str) -> Node:
+        return call("DATETIME", instant, zone)
+
+    def date_part(self, part: str, moment: Node) -> Node:
+        if part == "weekday":
+            return cast(call("FORMAT_DATETIME", "%u", moment), "BIGINT")
+        return super().date_part(part, moment)
+
+    def split_part(self, text: Node, separator: str, number: int) -> Node:
+        return _item(call("SPLIT", text, separator), literal(number), first=1)
+
+    def fail(self, message: Node, to: str) -> Node:
+        return cast(call("ERROR", message), to)
+
+    def hash(self, values: Sequence[Node]) -> Node:
+        return bq(":hashed & 4611686018427387903", hashed=call("FARM_FINGERPRINT", _json(values)))
+
+    def pick(self, position: Node, constants: Sequence[float]) -> Node:
+        numbers = self.array([exp.Literal(this=repr(float(constant)), is_string=False) for constant in constants])
+        return _item(numbers, position, first=1)
+
+    def unnest(self, source: Node, carried: Sequence[Node], arrays: Mapping[str, Node], outer: bool = False) -> Node:
+        first, *others = arrays.values()
+        if others and all(isinstance(array, exp.Array) for array in arrays.values()):
+            # As one array of structs, no array is built again for each of its items.
+            rows = zip(*(array.expressions for array in arrays.values()), strict=True)
+            first = self.array([call("STRUCT", *map(named, row, arrays)) for row in rows])
+            items = [column(name, ITEM) for name in arrays]
+        else:
+            items = [column(ITEM), *(_item(array, column(AT)) for array in others)]
+        each = exp.Join(this=_unnested(first), side="LEFT" if outer else None, kind=None if outer else "CROSS")
+        return select([*carried, *map(named, items, arrays)], source, joins=[each])
+
+    def distinct(self, array: Node) -> Node:
+        return call("ARRAY", _from(bq("SELECT DISTINCT :item", item=column(ITEM)), array))
+
+    def size(self, array: Node) -> Node:
+        return call("ARRAY_LENGTH", array)
+
+    def concat(self, first: Node, second: Node) -> Node:
+        return call("ARRAY_CONCAT", first, second)
+
+    def words(self, text: Node) -> Node:
+        lowered = bq("REPLACE(LOWER(REPLACE(:text, 'İ', 'i')), 'ς', 'σ')", text=call("NORMALIZE", text))
+        return call("REGEXP_EXTRACT_ALL", lowered, WORD)
+
+    def grams(self, words: Node, length: int) -> Node:
+        parts = [_item(words, bq(":at + :n", at=column(AT), n=n)) for n in range(length)]
+        whole = bq(":at + :length <= :size", at=column(AT), length=length, size=self.size(words))
+        return call("ARRAY", _from(select([call("ARRAY_TO_STRING", self.array(parts), " ")], where=whole), words))
+
+    def without_unspaced(self, text: Node) -> Node:
+        return call("REGEXP_REPLACE", text, f"[{UNSPACED}]", "")
+
+    def row_id(self, values: Sequence[Node]) -> Node:
+        return call("SHA256", _json(values))
+
+
+def _item(array: Node, position: Node, first: int = 0) -> Node:
+    return exp.Bracket(this=array, expressions=[position], offset=first, safe=True)
+
+
+def _json(values: Sequence[Node]) -> Node:
+    return call("TO_JSON_STRING", call("STRUCT", *(named(literal(v), f"f{at}") for at, v in enumerate(values))))
+
+
+def _unnested(array: Node) -> Node:
+    return bq("SELECT 1 FROM UNNEST(:array) AS sqlnb_item WITH OFFSET AS sqlnb_at", array=array).args["from_"].this
+
+
+def _from(query: Node, array: Node) -> Node:
+    return exp.Select(**query.args | {"from_": exp.From(this=_unnested(array))})
+
+
+DIALECT = BigQueryDialect()

@@ -1,0 +1,254 @@
+"""What the compiler needs to know about an engine's SQL. It needs no connection.
+
+sqlglot translates most SQL. The methods here are the rest: what it gets wrong, and where the fast shape differs.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar
+
+from sqlglot import exp
+
+from sqlnb.basics import ColumnType, distinct_names
+from sqlnb.syntax.nodes import (
+    PREFIX,
+    Node,
+    Value,
+    call,
+    case,
+    cast,
+    column,
+    data_type,
+    identifier,
+    literal,
+    named,
+    quoted,
+)
+from sqlnb.syntax.queries import select
+from sqlnb.syntax.templates import sql
+
+# Scripts written without spaces, where each character counts as a word: kana and Han.
+UNSPACED = "\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+# For engines with Unicode classes: one such character, or a run of other letters, marks and digits.
+WORD = rf"[{UNSPACED}]|[^\p{{C}}\p{{P}}\p{{S}}\p{{Z}}{UNSPACED}]+"
+
+
+class Dialect(ABC):
+    name: ClassVar[str]  # sqlglot's name for it, and ours
+    max_joins: ClassVar[int] = 24  # past this many lookups, planning costs more than the aggregate plan
+    max_inline: ClassVar[int] = 16  # the most categories that are quicker to search in a list than to join
+    max_columns: ClassVar[int] = 1500  # in one SELECT
+    pack_cells: ClassVar[int] = 3000  # features are counted jointly while their table, with the classes, is this small
+    rescans: ClassVar[bool] = False  # several narrow scans of a table beat one wide scan
+    materializes: ClassVar[bool] = False  # a MATERIALIZED step is computed once, so it may be read twice
+    keeps_order: ClassVar[bool] = False  # a source's rows have an order, which callers rely on
+    vectorized: ClassVar[bool] = False  # runs each operator over a batch of rows, so the number of operators counts
+    strict_floats: ClassVar[bool] = False  # underflow is an error
+    numbers_rows: ClassVar[bool] = True  # otherwise `row_id` is a digest, which rows that are alike share
+    casts_quietly: ClassVar[bool] = False  # a session may have a cast that can't work give NULL, or wrap around
+
+    # For exported SQL
+    casts_lazily: ClassVar[bool] = False  # a cast that can't work is an error only where it is reached
+    replaces_tables: ClassVar[bool] = False  # has CREATE OR REPLACE TABLE
+    ddl_rolls_back: ClassVar[bool] = False
+    analyzes: ClassVar[bool] = False  # a new table needs ANALYZE before it is joined
+    preamble: ClassVar[tuple[str, ...]] = ()  # statements to run before any that make tables
+    dbt_upsert: ClassVar[str] = "merge"  # dbt's incremental strategy for replacing rows by key
+    dbt_before_upsert: ClassVar[tuple[str, ...]] = ()  # hooks that such a model needs
+
+    def render(self, query: Node, pretty: bool = False) -> str:
+        return str(query.sql(self.name, pretty=pretty, comments=pretty))
+
+    def dbt_config(self, columns: Iterable[str]) -> dict[str, Any]:
+        """Settings that dbt needs for a table with these columns, over the usual ones."""
+        return {}
+
+    # Names
+
+    def fold(self, name: str) -> str:
+        """What the engine makes of a name that is written without quotes."""
+        return name
+
+    def user_column(self, name: str) -> Node:
+        """The identifier for a column that is named after the user's data."""
+        return quoted(name)
+
+    def user_columns(self, names: Iterable[str]) -> list[Node]:
+        """Identifiers that still differ after `user_column` has respelled them."""
+        return list(map(quoted, distinct_names(self.user_column(name).name for name in names)))
+
+    def stored_columns(self, names: Iterable[str]) -> list[Node]:
+        """The same for a model's own tables, whose columns any table format must accept."""
+        return self.user_columns(names)
+
+    # Values
+
+    def try_cast(self, text: Node, to: str) -> Node:
+        """Text as another type, or NULL."""
+        return exp.TryCast(this=text, to=data_type(to))
+
+    def exact_text(self, value: Node) -> Node:
+        """The value as text that equals only itself, whatever its column's collation."""
+        return cast(value, "TEXT")
+
+    def plain_text(self, text: Node) -> Node:
+        """Text on its way out of a query, without the collation of `exact_text`, which a table would keep or refuse."""
+        return text
+
+    def number_text(self, number: Node) -> Node:
+        """A DOUBLE as the same text on every engine: 1 and 0.00001, never 1.0 or 1e-05."""
+        return sql(
+            """CASE WHEN ABS($x) < 1e15 AND $x = FLOOR($x) THEN CAST(CAST($x AS BIGINT) AS TEXT)
+                    WHEN ABS($x) >= 1e-12 AND ABS($x) < 1e18
+                    THEN RTRIM(RTRIM($digits, '0'), '.')
+                    ELSE $text END""",
+            x=number,
+            text=self.float_text(number),
+            digits=self.decimal_text(cast(self.float_text(number), "DECIMAL(38, 18)")),
+        )
+
+    def decimal_text(self, decimal: Node) -> Node:
+        """With a point, and no exponent."""
+        return cast(decimal, "TEXT")
+
+    def float_text(self, number: Node, kind: str = "DOUBLE") -> Node:
+        """A DOUBLE or FLOAT in the fewest digits that tell it from all others. A DOUBLE may have an exponent."""
+        return cast(number, "TEXT")
+
+    def date_text(self, day: Node) -> Node:
+        return self.exact_text(day)
+
+    def timestamp_text(self, moment: Node) -> Node:
+        return cast(moment, "TEXT")
+
+    def local_time(self, instant: Node, zone: str) -> Node:
+        """What a clock in the zone shows at an instant, as a TIMESTAMP."""
+        return call("timezone", zone, instant)
+
+    def date_part(self, part: str, moment: Node) -> Node:
+        """The year, month (1 to 12), weekday (Monday is 1) or hour (0 to 23)."""
+        return cast(exp.Extract(this=exp.Var(this=part.upper().replace("WEEKDAY", "ISODOW")), expression=moment), "INT")
+
+    def split(self, text: Node, separator: str) -> Node:
+        return sql("STRING_TO_ARRAY($text, $separator)", text=text, separator=separator)
+
+    def split_part(self, text: Node, separator: str, number: int) -> Node:
+        return exp.SplitPart(this=text, delimiter=literal(separator), part_index=literal(number))
+
+    def same(self, left: Node, right: Node, blank: Any) -> Node:
+        """Equality under which NULL equals NULL, in a form that hash joins take. `blank` is any value of the type."""
+        return sql(
+            "COALESCE($a, $blank) = COALESCE($b, $blank) AND ($a IS NULL) = ($b IS NULL)", a=left, b=right, blank=blank
+        )
+
+    def has_type(self, value: Node, kinds: Iterable[ColumnType]) -> Node | None:
+        """A test of a column's type, for SQL that is written ahead of the data. None if the engine has none."""
+        return None
+
+    @abstractmethod
+    def fail(self, message: Node, to: str) -> Node:
+        """An expression of type `to` that stops the query with the message."""
+
+    @abstractmethod
+    def hash(self, values: Sequence[Node]) -> Node:
+        """A well-mixed BIGINT from 0 to 2^62 that depends only on the values, any of which may be NULL."""
+
+    def approx_distinct(self, value: Node) -> Node:
+        return exp.ApproxDistinct(this=value)
+
+    # Arrays, which count from 1
+
+    def array(self, items: Sequence[Any]) -> Node:
+        return exp.Array(expressions=[literal(item) for item in items])
+
+    def position(self, value: Node, constants: Sequence[Any]) -> Node:
+        """Where the value stands among the constants, or NULL."""
+        return case(((constant, at) for at, constant in enumerate(constants, 1)), of=value)
+
+    def position_or(self, value: Node, constants: Sequence[Any], miss: Node) -> Node:
+        """The position, or `miss`, which is past the last."""
+        return sql("COALESCE($found, $miss)", found=self.position(value, constants), miss=miss)
+
+    def floats(self, constants: Sequence[float]) -> Node:
+        return self.array(constants)
+
+    def pick(self, position: Node, constants: Sequence[float]) -> Node:
+        """The constant at a position that is known to be in range."""
+        return case(enumerate(constants, 1), of=position)
+
+    def unnest(self, source: Node, carried: Sequence[Node], arrays: Mapping[str, Node], outer: bool = False) -> Node:
+        """One row for each position in the equally long arrays, beside the carried columns.
+
+        With `outer`, a row with an empty array stays; only a dialect that doesn't materialize is asked for that.
+        """
+        return select([*carried, *(named(exp.Explode(this=array), name) for name, array in arrays.items())], source)
+
+    def unnest_lists(self, source: Node, carried: Sequence[Node], lists: Mapping[str, Sequence[Any]]) -> Node:
+        """The same for lists of values. A single row needs no arrays."""
+        if all(len(values) == 1 for values in lists.values()):
+            return select([*carried, *(named(values[0], name) for name, values in lists.items())], source)
+        return self.unnest(source, carried, {name: self.array(values) for name, values in lists.items()})
+
+    def small_table(self, names: Sequence[str], rows: Iterable[Sequence[Value]]) -> Node:
+        arrays = map(self.array, zip(*rows, strict=True))
+        return self.unnest(sql("SELECT 1 AS one"), [], dict(zip(names, arrays, strict=True)))
+
+    def distinct(self, array: Node) -> Node:
+        return exp.ArrayDistinct(this=array)
+
+    def size(self, array: Node) -> Node:
+        return exp.ArraySize(this=array)
+
+    def concat(self, first: Node, second: Node) -> Node:
+        return exp.ArrayConcat(this=first, expressions=[second])
+
+    # Text
+
+    @abstractmethod
+    def words(self, text: Node) -> Node:
+        """The array of a document's words, composed (NFC) and in lower case, with İ as i and ς as σ."""
+
+    def rough_words(self, text: Node) -> Node:
+        """The same, but there may be empty strings among them, where that is quicker."""
+        return self.words(text)
+
+    @abstractmethod
+    def grams(self, words: Node, length: int) -> Node:
+        """The array of runs of `length` words, joined by spaces. `words` is a column."""
+
+    @abstractmethod
+    def without_unspaced(self, text: Node) -> Node:
+        """The text less its UNSPACED characters."""
+
+    # Rows
+
+    def listed(self, names: Sequence[Node], types: Sequence[str], rows: Sequence[Sequence[Any]]) -> Node:
+        """A query for these rows. Numbers are written as text, which every engine turns into the same DOUBLE."""
+        tuples = [exp.Tuple(expressions=[literal(None if v is None else str(v)) for v in row]) for row in rows]
+        values = exp.Values(expressions=tuples, alias=exp.TableAlias(this=identifier(PREFIX + "listed"), columns=names))
+        typed = [named(cast(column(name), to), name) for name, to in zip(names, types, strict=True)]
+        return exp.Select(expressions=typed, from_=exp.From(this=values))
+
+    def row_id(self, values: Sequence[Node]) -> Node:
+        """A value that tells rows apart. `values` are all the columns that decide a row's result."""
+        return sql("ROW_NUMBER() OVER ()")
+
+    def whole_row(self, alias: str) -> Node | None:
+        """A source's row as one value, or None to pass unknown columns on with `* EXCLUDE`."""
+        return None
+
+    def spread(self, name: str, field: Node | None = None) -> Node:
+        """The columns of a `whole_row`, or one of them."""
+        return column(field or exp.Star(), name)
+
+    def materialized(self, wanted: bool) -> bool | None:
+        """What to say of a step that must be computed once, or must not be, where the engine takes such a word."""
+        return wanted if self.materializes else None
+
+    def fence(self, query: Node) -> Node:
+        """Keep the planner from copying a step's expressions into each place that uses them."""
+        return query
+
+    def broadcast(self, query: Node, joins: Sequence[exp.Join]) -> Node:
+        """Mark the model's side of a query's joins as the small one."""
+        return query

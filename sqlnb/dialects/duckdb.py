@@ -1,0 +1,135 @@
+"""DuckDB's SQL."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from sqlglot import exp
+
+from sqlnb.basics import ColumnType
+from sqlnb.dialects.dialect import UNSPACED, Dialect
+from sqlnb.dialects.duckdb_settings import Explicit, exactly
+from sqlnb.syntax import Node, call, case, cast, identifier, literal, sql
+
+MAX_VALUES = 500  # rows; a longer VALUES list takes longer to parse than most queries to run
+# 1, or a refusal: with this setting DuckDB 1.4 indexes a list as if it were text. The planner folds the test.
+CHECKED_ONE = sql(
+    "CASE WHEN $first = 'ab' THEN 1 ELSE CAST(ERROR('This DuckDB needs SET old_implicit_casting = false.') AS INT) END",
+    first=call("list_extract", sql("['ab']"), 1),
+)
+TYPE_PATTERNS: dict[ColumnType, str] = {
+    "integer": "U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)",
+    "number": r"DOUBLE|FLOAT|DECIMAL\(.*\)",
+    "boolean": "BOOLEAN",
+    "date": "DATE",
+    "timestamp": r"TIMESTAMP(_\w+)?",
+    "instant": "TIMESTAMP(TZ.*|.* WITH TIME ZONE)",
+}
+
+
+class DuckDBDialect(Dialect):
+    name = "duckdb"
+    max_joins = 60
+    max_inline = 128
+    rescans = True
+    materializes = True
+    keeps_order = True
+    vectorized = True
+    casts_lazily = replaces_tables = ddl_rolls_back = True
+    dbt_upsert = "delete+insert"
+
+    def render(self, query: Node, pretty: bool = False) -> str:
+        # Copying the tree first would double the cost of small jobs, and DuckDB's generator changes none of ours.
+        return str(Explicit(query).query().sql(self.name, pretty=pretty, comments=pretty, copy=False))
+
+    def exact_text(self, value: Node) -> Node:
+        return exactly(cast(value, "TEXT"))
+
+    def plain_text(self, text: Node) -> Node:
+        # A cast would keep the collation.
+        return call("decode", call("encode", text))
+
+    def local_time(self, instant: Node, zone: str) -> Node:
+        # ICU gives the date in the connection's calendar, or fails on one such as a 13th month.
+        local = super().local_time(instant, zone)
+        if zone == "UTC":  # which needs no calendar; only infinity has no epoch
+            return call("coalesce", call("make_timestamp", call("epoch_us", instant)), local)
+        refusal = literal(f"DuckDB can give the time in {zone} only after SET Calendar = 'gregorian'.")
+        return case([(sql("current_setting('Calendar') = 'gregorian'"), local)], self.fail(refusal, "TIMESTAMP"))
+
+    def same(self, left: Node, right: Node, blank: Any) -> Node:
+        return exp.NullSafeEQ(this=left, expression=right)
+
+    def has_type(self, value: Node, kinds: Iterable[ColumnType]) -> Node:
+        # typeof() is folded when the query is planned, so the test costs nothing.
+        return call("regexp_full_match", call("typeof", value), "|".join(TYPE_PATTERNS[kind] for kind in kinds))
+
+    def fail(self, message: Node, to: str) -> Node:
+        return cast(call("error", message), to)
+
+    def hash(self, values: Sequence[Node]) -> Node:
+        # hash(a, b) mixes poorly, so its result is hashed again.
+        return sql("CAST($hashed >> 2 AS BIGINT)", hashed=call("hash", call("hash", *values)))
+
+    # In the next two, one string is far quicker to write and to parse than a list of literals.
+
+    def position(self, value: Node, constants: Sequence[Any]) -> Node:
+        plain = all(isinstance(constant, str) and constant and "|" not in constant for constant in constants)
+        listed = call("string_split", "|".join(constants), "|") if plain else self.array(constants)
+        return call("list_position", listed, value)
+
+    def floats(self, constants: Sequence[float]) -> Node:
+        return cast(repr([float(constant) for constant in constants]), "DOUBLE[]")
+
+    def pick(self, position: Node, constants: Sequence[float]) -> Node:
+        return call("list_extract", self.floats(constants), position)
+
+    def position_or(self, value: Node, constants: Sequence[Any], miss: Node) -> Node:
+        # Unlike COALESCE, a function runs once for each entry of a compressed column's dictionary.
+        return call("least", self.position(value, constants), miss)
+
+    def unnest(self, source: Node, carried: Sequence[Node], arrays: Mapping[str, Node], outer: bool = False) -> Node:
+        unnested = (exp.Alias(this=call("UNNEST", array), alias=identifier(name)) for name, array in arrays.items())
+        return sql("SELECT $columns FROM $source", columns=[*carried, *unnested], source=source)
+
+    def listed(self, names: Sequence[Node], types: Sequence[str], rows: Sequence[Sequence[Any]]) -> Node:
+        return (from_json if len(rows) > MAX_VALUES else super().listed)(names, types, rows)
+
+    def distinct(self, array: Node) -> Node:
+        return call("list_distinct", array)
+
+    def concat(self, first: Node, second: Node) -> Node:
+        return call("list_concat", first, second)
+
+    def words(self, text: Node) -> Node:
+        word = exp.Var(this="sqlnb_word")
+        kept = exp.Lambda(this=sql("$bytes > 0", bytes=call("strlen", word)), expressions=[word], colon=True)
+        return call("list_filter", self.rough_words(text), kept)
+
+    def rough_words(self, text: Node) -> Node:
+        # A regular expression pays for each match, so it only gets the separators that REPLACE leaves.
+        composed = sql("REPLACE(NFC_NORMALIZE($text), 'ς', 'σ')", text=text)
+        spaced = call("regexp_replace", composed, f"[{UNSPACED}]", r" \0 ", "g")
+        is_ascii = sql("$bytes = LENGTH($text)", bytes=call("strlen", text), text=text)
+        plain = sql("REPLACE(REPLACE(LOWER($text), ', ', ' '), '. ', ' ')", text=case([(is_ascii, text)], spaced))
+        return call("string_split", call("regexp_replace", plain, rf"[^\pL\pM\pN {UNSPACED}]+", " ", "g"), " ")
+
+    def grams(self, words: Node, length: int) -> Node:
+        at = exp.Var(this="sqlnb_at")
+        parts = [call("list_extract", words, sql("$at + $n", at=at, n=n)) for n in range(length)]
+        starts = call("range", CHECKED_ONE, sql("$size + 2 - $length", size=self.size(words), length=length))
+        joined = exp.Lambda(this=call("concat_ws", " ", *parts), expressions=[at], colon=True)
+        return call("list_transform", starts, joined)
+
+    def without_unspaced(self, text: Node) -> Node:
+        return call("regexp_replace", text, f"[{UNSPACED}]", "", "g")
+
+
+def from_json(names: Sequence[Any], types: Sequence[str], rows: Sequence[Sequence[Any]]) -> Node:
+    """One JSON text for each column is far quicker to read than literals or bound values are."""
+    cells = (json.dumps([row[at] for row in rows], ensure_ascii=False) for at in range(len(names)))
+    arrays = (cast(cast(text, "JSON"), f"{kind}[]") for text, kind in zip(cells, types, strict=True))
+    return DIALECT.unnest(sql("SELECT 1"), [], dict(zip(names, arrays, strict=True)))
+
+
+DIALECT = DuckDBDialect()

@@ -1,0 +1,185 @@
+"""PostgreSQL's SQL."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+
+from sqlglot import exp
+
+from sqlnb.basics import ColumnType, column_type
+from sqlnb.dialects.dialect import UNSPACED, Dialect
+from sqlnb.dialects.unicode import marks_and_numerals
+from sqlnb.syntax import PREFIX, Node, all_of, call, case, cast, column, in_dialect, literal, named, select
+
+TYPES = {
+    **dict.fromkeys(("text", "varchar", "bpchar", "name", "uuid"), "TEXT"),
+    **{"timestamp": "TIMESTAMP", "timestamptz": "TIMESTAMPTZ"},
+    **{"int2": "SMALLINT", "int4": "INTEGER", "int8": "BIGINT", "float4": "FLOAT", "float8": "DOUBLE"},
+    **{"bool": "BOOLEAN", "date": "DATE", "numeric": "DECIMAL"},
+}
+FLOAT_DIGITS = {"FLOAT": range(6, 10), "DOUBLE": range(15, 18)}  # the last is enough for every value
+# What CAST accepts, since PostgreSQL has no TRY_CAST.
+CASTABLE = {
+    "BIGINT": r"^[-+]?(\d{1,18}|[1-8]\d{18})$",
+    "DOUBLE": r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?[0-2]?\d{1,2})?|inf|infinity|nan)$",
+    **dict.fromkeys(("DATE", "TIMESTAMP", "TIMESTAMPTZ"), r"^\d{4}-\d\d?-\d\d?([ t].*)?$"),
+}
+SETTINGS = {
+    "jit": "off",  # compiling our long sums costs far more than it saves
+    "parallel_tuple_cost": "0.01",  # a scored row is dear to make and cheap to pass on
+    "cursor_tuple_fraction": "1",  # a stream is read to its end
+    "standard_conforming_strings": "on",  # these four fix how values are written as text
+    "datestyle": "ISO",
+    "intervalstyle": "postgres",
+    "extra_float_digits": "1",
+}
+
+pg = partial(in_dialect, "postgres")
+
+
+class PostgresDialect(Dialect):
+    name = "postgres"
+    max_joins = 60
+    max_inline = 12
+    pack_cells = 16_000
+    rescans = True
+    materializes = True
+    strict_floats = True
+    ddl_rolls_back = analyzes = True
+    preamble = tuple(f"SET LOCAL {name} = '{value}'" for name, value in SETTINGS.items())
+    dbt_upsert = "delete+insert"
+    dbt_before_upsert = ("ALTER TABLE IF EXISTS {{ this }} REPLICA IDENTITY FULL",)  # or a publication forbids DELETE
+
+    def render(self, query: Node, pretty: bool = False) -> str:
+        # Pretty SQL goes to a file, which a client may read in any encoding.
+        escaped = query.transform(_escaped, ascii_only=pretty)
+        return str(escaped.sql(self.name, pretty=pretty, comments=pretty, copy=False))
+
+    def fold(self, name: str) -> str:
+        return "".join(letter.lower() if letter.isascii() else letter for letter in name)
+
+    def try_cast(self, text: Node, to: str) -> Node:
+        return case([(pg(":text ~* :pattern", text=text, pattern=CASTABLE[to]), cast(text, to))])
+
+    def exact_text(self, value: Node) -> Node:
+        # The database's own collation is always deterministic, and unlike "C" it conflicts with no other.
+        return pg('CAST(:value AS TEXT) COLLATE "default"', value=value)
+
+    def float_text(self, number: Node, kind: str = "DOUBLE") -> Node:
+        """A cast drops digits if extra_float_digits is under 1, and TO_CHAR then has to find them."""
+
+        def suffices(text: Node) -> Node:
+            # The cast never chooses digits that lie just halfway between two floats.
+            nudged = (pg("CAST(:text AS NUMERIC) * (1 + :side * 1e-40)", text=text, side=side) for side in (-1, 1))
+            return all_of(pg(":read = :x", read=cast(near, kind), x=number) for near in nudged)
+
+        *fewer, most = (call("to_char", number, f"9.{'9' * (digits - 1)}EEEE") for digits in FLOAT_DIGITS[kind])
+        found = call("regexp_replace", case(((suffices(t), t) for t in fewer), most), " |[.]?0*(?=e)", "", "g")
+        casts = pg("CAST(CURRENT_SETTING('extra_float_digits') AS INT) > 0 OR ABS(:x) >= 'Infinity'", x=number)
+        branches = [(casts, cast(number, "TEXT"))]
+        if kind == "FLOAT":
+            plain = pg("CAST(CAST(:found AS NUMERIC) AS TEXT)", found=found)
+            branches.append((pg("ABS(:x) >= 1e-4 AND ABS(:x) < 1e6", x=number), plain))
+        return case(branches, found)
+
+    def timestamp_text(self, moment: Node) -> Node:
+        # JSON has ISO dates under any DateStyle, but a cast is quicker.
+        iso = call("translate", cast(call("to_json", moment), "TEXT"), 'T"', " ")
+        return case([(pg("CURRENT_SETTING('DateStyle') LIKE 'ISO%'"), cast(moment, "TEXT"))], iso)
+
+    def date_text(self, day: Node) -> Node:
+        return self.timestamp_text(day)
+
+    def has_type(self, value: Node, kinds: Iterable[ColumnType]) -> Node:
+        names = [name for name, sql_type in TYPES.items() if column_type(sql_type) in kinds]
+        found = call("pg_typeof", call("COALESCE", value, None))  # which turns a domain into its base type
+        return pg(":found = ANY(:types)", found=found, types=_regtypes(names))
+
+    def fail(self, message: Node, to: str) -> Node:
+        # Plain SQL can't raise, but a failed cast quotes its text. RANDOM() keeps the planner from trying it early.
+        text = pg(":message || CASE WHEN RANDOM() < 2 THEN '' END", message=message)
+        return cast(cast(text, "INT") if to == "TEXT" else text, to)
+
+    def hash(self, values: Sequence[Node]) -> Node:
+        text = cast(call("ROW", *values), "TEXT")
+        return pg(":hashed & 4611686018427387903", hashed=call("hashtextextended", text, 0))
+
+    def approx_distinct(self, value: Node) -> Node:
+        return pg("COUNT(DISTINCT :hashed)", hashed=call("hashtextextended", value, 0))
+
+    def pick(self, position: Node, constants: Sequence[float]) -> Node:
+        listed = "{" + ",".join(repr(float(constant)) for constant in constants) + "}"
+        return _element(cast(listed, "DOUBLE[]"), position)
+
+    def unnest(self, source: Node, carried: Sequence[Node], arrays: Mapping[str, Node], outer: bool = False) -> Node:
+        return select([*carried, *(named(call("UNNEST", array), name) for name, array in arrays.items())], source)
+
+    def distinct(self, array: Node) -> Node:
+        return call("ARRAY", pg("SELECT DISTINCT :each", each=call("UNNEST", array)))
+
+    def size(self, array: Node) -> Node:
+        return call("cardinality", array)
+
+    def concat(self, first: Node, second: Node) -> Node:
+        return call("array_cat", first, second)
+
+    def words(self, text: Node) -> Node:
+        return call("array_remove", self.rough_words(text), "")
+
+    def rough_words(self, text: Node) -> Node:
+        composed = pg("REPLACE(:text, 'İ', 'i') COLLATE \"und-x-icu\"", text=call("normalize", text))
+        lowered = pg("REPLACE(LOWER(:text), 'ς', 'σ')", text=composed)
+        spaced = call("regexp_replace", lowered, f"[{UNSPACED}]", r" \& ", "g")
+        general = call("regexp_replace", spaced, f"[^ [:alnum:]{marks_and_numerals()}]+", " ", "g")
+        # A match is the dear part, so spaces are left alone. ASCII needs none of Unicode's rules.
+        quick = call("regexp_replace", pg('LOWER(:text COLLATE "C")', text=text), "[^ a-z0-9]+", " ", "g")
+        plain = pg(
+            """CASE WHEN OCTET_LENGTH(:text) = LENGTH(:text) THEN :quick COLLATE "default"
+                    ELSE :general COLLATE "default" END""",
+            text=text,
+            quick=quick,
+            general=general,
+        )
+        return self.split(plain, " ")
+
+    def split(self, text: Node, separator: str) -> Node:
+        return call("string_to_array", text, separator)
+
+    def grams(self, words: Node, length: int) -> Node:
+        at = column(PREFIX + "at")
+        parts = [_element(words, pg(":at + :n", at=at, n=n)) for n in range(length)]
+        starts = call("generate_series", 1, pg(":size + 1 - :length", size=self.size(words), length=length))
+        return call("ARRAY", select([call("concat_ws", " ", *parts)], select([named(starts, at.name)])))
+
+    def without_unspaced(self, text: Node) -> Node:
+        return call("regexp_replace", text, f"[{UNSPACED}]", "", "g")
+
+    def whole_row(self, alias: str) -> Node:
+        return column(alias)
+
+    def spread(self, name: str, field: Node | None = None) -> Node:
+        return exp.Dot(this=exp.Paren(this=column(name)), expression=field or exp.Star())
+
+    def fence(self, query: Node) -> Node:
+        # As a string the 0 needs no cast, which would rule out a parallel plan.
+        return exp.Select(**query.args, offset=exp.Offset(expression=literal("0")))
+
+
+def _escaped(node: Node, ascii_only: bool) -> Node:
+    """A string as E'...' if its meaning would depend on standard_conforming_strings, or on client_encoding."""
+    if not isinstance(node, exp.Literal):
+        return node
+    text = node.name.replace("\\", "\\\\")
+    if ascii_only:
+        text = "".join(c if c.isascii() else rf"\u{ord(c):04X}" if c <= "\uffff" else rf"\U{ord(c):08X}" for c in text)
+    return node if text == node.name else exp.Var(this="E" + literal(text).sql("postgres"))
+
+
+def _regtypes(names: Sequence[str]) -> Node:
+    return exp.Cast(this=literal("{" + ",".join(names) + "}"), to=exp.Var(this="REGTYPE[]"))
+
+
+def _element(array: Node, position: Node) -> Node:
+    return exp.Bracket(this=exp.Paren(this=array), expressions=[position], offset=1)
+
+
+DIALECT = PostgresDialect()

@@ -1,0 +1,119 @@
+"""Snowflake's SQL, for exports. sqlnb doesn't connect to Snowflake."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from functools import cache
+from itertools import groupby
+
+from sqlglot import exp
+
+from sqlnb.dialects.dialect import UNSPACED, Dialect
+from sqlnb.syntax import PREFIX, Node, call, case, cast, column, data_type, identifier, named, quoted, select, sql
+
+EACH = PREFIX + "each"
+
+
+class SnowflakeDialect(Dialect):
+    name = "snowflake"
+    numbers_rows = False
+    replaces_tables = True
+
+    def fold(self, name: str) -> str:
+        """A name that can't be written without quotes has kept its case."""
+        return name.upper() if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_$]*", name) else name
+
+    def user_column(self, name: str) -> Node:
+        return quoted(self.fold(name))
+
+    def try_cast(self, text: Node, to: str) -> Node:
+        return exp.TryCast(this=text, to=data_type(to), requires_string=True)
+
+    def number_text(self, number: Node) -> Node:
+        # As text, a FLOAT may lose its last digits, and codes need them all.
+        whole = sql("ABS($x) < 1e18 AND $x = FLOOR($x)", x=number)
+        return case([(whole, cast(cast(number, "BIGINT"), "TEXT"))], super().number_text(number))
+
+    def timestamp_text(self, moment: Node) -> Node:
+        text = call("TO_CHAR", cast(moment, "TIMESTAMP"), "YYYY-MM-DD HH24:MI:SS.FF6")
+        return call("REGEXP_REPLACE", text, "[.]?0+$", "")
+
+    def local_time(self, instant: Node, zone: str) -> Node:
+        return cast(call("CONVERT_TIMEZONE", zone, instant), "TIMESTAMPNTZ")
+
+    def date_part(self, part: str, moment: Node) -> Node:
+        return call("DAYOFWEEKISO" if part == "weekday" else part.upper(), moment)
+
+    def fail(self, message: Node, to: str) -> Node:
+        # Plain SQL can't raise, but a failed cast quotes its text. The UUID keeps the planner from trying it early.
+        return cast(sql("$message || $blank", message=message, blank=call("LEFT", call("UUID_STRING"), 0)), to)
+
+    def hash(self, values: Sequence[Node]) -> Node:
+        return sql("ABS($hashed % 4611686018427387904)", hashed=call("HASH", *values))
+
+    def pick(self, position: Node, constants: Sequence[float]) -> Node:
+        numbers = call("PARSE_JSON", "[" + ", ".join(f"{constant:.16e}" for constant in constants) + "]")
+        return cast(call("GET", numbers, sql("$position - 1", position=position)), "DOUBLE")
+
+    def unnest(self, source: Node, carried: Sequence[Node], arrays: Mapping[str, Node], outer: bool = False) -> Node:
+        first = next(iter(arrays.values()))
+        if isinstance(first, exp.Array):
+            first = call("ARRAY_GENERATE_RANGE", 0, len(first.expressions))
+        items = map(_item, arrays.values())
+        options = {"INPUT": first} | ({"OUTER": exp.true()} if outer else {})
+        flat = call("FLATTEN", *(exp.Kwarg(this=exp.Var(this=key), expression=value) for key, value in options.items()))
+        each = exp.Join(this=exp.Lateral(this=flat, alias=exp.TableAlias(this=identifier(EACH))))
+        return select([*carried, *map(named, items, arrays)], source, joins=[each])
+
+    def distinct(self, array: Node) -> Node:
+        return call("ARRAY_DISTINCT", array)
+
+    def size(self, array: Node) -> Node:
+        return call("ARRAY_SIZE", array)
+
+    def concat(self, first: Node, second: Node) -> Node:
+        return call("ARRAY_CAT", first, second)
+
+    def words(self, text: Node) -> Node:
+        """Snowflake has no function that composes accents."""
+        lowered = sql("REPLACE(LOWER(REPLACE($text, 'İ', 'i')), 'ς', 'σ')", text=text)
+        return call("REGEXP_SUBSTR_ALL", lowered, f"[{UNSPACED}]|[{_spaced_word_characters()}]+")
+
+    def grams(self, words: Node, length: int) -> Node:
+        at = identifier(PREFIX + "at")
+        run = call("ARRAY_TO_STRING", call("ARRAY_SLICE", words, at, sql("$at + $n", at=at, n=length)), " ")
+        starts = call("ARRAY_GENERATE_RANGE", 0, sql("$size - $n", size=cast(self.size(words), "INT"), n=length - 1))
+        typed = exp.ColumnDef(this=at, kind=data_type("INT"))
+        return call("TRANSFORM", starts, exp.Lambda(this=run, expressions=[typed]))
+
+    def without_unspaced(self, text: Node) -> Node:
+        return call("REGEXP_REPLACE", text, f"[{UNSPACED}]", "")
+
+    def row_id(self, values: Sequence[Node]) -> Node:
+        return call("SHA2", call("TO_JSON", self.array([call("TO_VARIANT", value) for value in values])))
+
+
+def _item(array: Node) -> Node:
+    """An array holds VARIANTs, which need their type back: that of the array's cast, or else TEXT."""
+    at = column("index", EACH)
+    if isinstance(array, exp.Array):
+        return case(enumerate(array.expressions), of=at)
+    if isinstance(array, exp.Cast):
+        return exp.Cast(this=call("GET", array.this, at), to=array.to.expressions[0])
+    return cast(column("value", EACH), "TEXT")
+
+
+@cache
+def _spaced_word_characters() -> str:
+    """Letters, marks and digits as the inside of a bracket expression: Snowflake's patterns have no Unicode classes."""
+    unspaced = re.compile(f"[{UNSPACED}]")
+
+    def wanted(character: str) -> bool:
+        return unicodedata.category(character)[0] in "LMN" and not unspaced.match(character)
+
+    assigned = (character for character in map(chr, range(0x20000)) if unicodedata.category(character) != "Cn")
+    runs = (list(run) for keep, run in groupby(assigned, wanted) if keep)
+    return "".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else run[0] for run in runs)
+
+
+DIALECT = SnowflakeDialect()

@@ -1,0 +1,58 @@
+"""Look names up."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from sqlnb.engines.connection import Connection
+from sqlnb.errors import Error
+from sqlnb.syntax import Name, everything_in, parse_name
+
+
+class Catalog(ABC):
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+
+    def find(self, text: str) -> Name:
+        """An existing table or view."""
+        for fold in (self.connection.dialect.fold, str):
+            if found := self.locate(parse_name(text, fold)):
+                return found
+        raise Error(f"There is no table or view named {text!r}. A source is the name of one, or a SELECT.")
+
+    @abstractmethod
+    def qualify(self, name: Name) -> Name:
+        """The full name under which CREATE would put it."""
+
+    @abstractmethod
+    def locate(self, name: Name) -> Name | None:
+        """The table or view that a query would read under this name, in a form that later finds the same one."""
+
+    @abstractmethod
+    def kind(self, name: Name) -> str | None:
+        """What a full name holds: "table", "view" or None."""
+
+    @abstractmethod
+    def view_definition(self, name: Name) -> str:
+        """The text of a view's query."""
+
+    @abstractmethod
+    def tables_with(self, column: str) -> list[Name]:
+        """The tables and views that have a column of this name, each by the shortest name that finds it."""
+
+    def is_temporary(self, name: Name) -> bool:
+        return False
+
+    def seen_from(self, name: Name, view: Name) -> Name:
+        """How a view or macro should spell a name, so that it still works when the database is renamed."""
+        return name
+
+    def holds_macros(self, model: Name) -> bool:
+        """Whether there can be a macro beside this model."""
+        return False
+
+    def has_macro(self, name: Name) -> bool:
+        return False
+
+    def starts_with(self, name: Name, columns: Sequence[str]) -> bool:
+        """Whether these are a table's first columns."""
+        return self.connection.column_names(everything_in(name.node))[: len(columns)] == list(columns)

@@ -1,0 +1,55 @@
+"""The one row of a stored model's meta table."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from sqlnb.engines import Engine
+from sqlnb.engines.catalog import Catalog
+from sqlnb.engines.connection import Row
+from sqlnb.spec.migrations import FORMAT_VERSION
+from sqlnb.storage.revision import Revision
+from sqlnb.storage.views import SavedView
+from sqlnb.syntax import Name, Node, cast, literal, named, select, sql, step, total
+
+META_COLUMNS = ("format_version", "revision", "spec", "checksums", "views")
+
+
+@dataclass(frozen=True)
+class Meta:
+    revision: str
+    spec: str = ""
+    checksums: Sequence[float] = ()
+    views: Sequence[SavedView] = ()
+    version: int = FORMAT_VERSION
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], model: Name) -> Self | None:
+        """None if it is damaged."""
+        try:
+            ((version, revision, spec, checksums, views),) = rows
+            if not re.fullmatch("[0-9a-f]+", revision):
+                return None
+            saved = [SavedView.of(view, model) for view in json.loads(views)]
+            return cls(revision, spec, list(map(float, json.loads(checksums))), saved, version)
+        except (ValueError, TypeError, LookupError):
+            return None
+
+    def query(self, catalog: Catalog, model: Name) -> Node:
+        views = json.dumps([view.plain(catalog, model) for view in self.views])
+        texts = (cast(text, "TEXT") for text in (self.revision, self.spec, json.dumps(self.checksums), views))
+        return select(map(named, [literal(self.version), *texts], META_COLUMNS))
+
+
+def checksums_of(revision: Revision) -> list[float]:
+    cells = total(sql("ABS($cell)", cell=cell) for cell in revision.following.logprobs())
+    (figures,) = revision.engine.rows(step("counting/checksums", cells=cells, **revision.tables._asdict()))
+    return [float(figure or 0) for figure in figures]
+
+
+def stored_models(engine: Engine) -> list[str]:
+    metas = [name for name in engine.catalog.tables_with(META_COLUMNS[0]) if name.last.endswith("_meta")]
+    ours = set(engine.catalog.tables_with("checksums")).intersection(metas)
+    return sorted(str(name.sibling(name.last.removesuffix("_meta"))) for name in ours)

@@ -1,0 +1,106 @@
+"""Build queries whose shape depends on the features."""
+
+from collections.abc import Iterable, Sequence
+
+from sqlglot import exp
+
+from sqlnb.syntax.nodes import PREFIX, Node, balanced, identifier, table
+
+
+def _from_item(relation: Node) -> Node:
+    """A table as it is, or a query in brackets."""
+    return relation if isinstance(relation, exp.Table | exp.Subquery) else exp.Subquery(this=relation)
+
+
+def aliased(relation: Node, alias: str) -> Node:
+    """A table or query as an item of FROM."""
+    name = exp.TableAlias(this=identifier(alias)) if alias else None
+    item = _from_item(relation)
+    name = name or item.args.get("alias")
+    if name is None and isinstance(item, exp.Subquery):
+        name = exp.TableAlias(this=identifier(PREFIX + "q"))
+    return type(item)(**{**item.args, "alias": name})
+
+
+def select(
+    columns: Iterable[Node],
+    source: Node | None = None,
+    *,
+    joins: Sequence[exp.Join] = (),
+    where: Node | None = None,
+    group: Sequence[Node] = (),
+    order: Sequence[Node] = (),
+) -> Node:
+    """A SELECT whose shape depends on the feature list. `source` is a table, a query or an `aliased` one."""
+    return exp.Select(
+        expressions=list(columns),
+        from_=exp.From(this=aliased(source, "")) if source is not None else None,
+        joins=list(joins) or None,
+        where=exp.Where(this=where) if where is not None else None,
+        group=exp.Group(expressions=list(group)) if group else None,
+        order=exp.Order(expressions=list(map(_ordered, order))) if order else None,
+    )
+
+
+def descending(key: Node) -> Node:
+    return exp.Ordered(this=key, desc=True, nulls_first=False)
+
+
+def _ordered(key: Node) -> Node:
+    return key if isinstance(key, exp.Ordered) else exp.Ordered(this=key, desc=False, nulls_first=False)
+
+
+def join(relation: Node, alias: str, on: Node | None = None, side: str | None = None) -> exp.Join:
+    """An inner, LEFT or (without `on`) cross join."""
+    return exp.Join(this=aliased(relation, alias), on=on, side=side, kind="CROSS" if on is None else None)
+
+
+def union_all(queries: Iterable[Node]) -> Node:
+    def union(a: Node, b: Node) -> Node:
+        return exp.Union(this=a, expression=exp.Subquery(this=b) if isinstance(b, exp.Union) else b, distinct=False)
+
+    return balanced(union, list(queries))
+
+
+def everything_in(relation: Node) -> Node:
+    return select([exp.Star()], relation)
+
+
+def reads_table(query: Node, name: str) -> bool:
+    return any(found.name == name for found in query.find_all(exp.Table))
+
+
+def cte(name: str, query: Node, why: str = "", materialized: bool | None = None) -> exp.CTE:
+    step = exp.CTE(this=query, alias=exp.TableAlias(this=identifier(name)), materialized=materialized)
+    step.comments = [f" {why} "] if why else None
+    return step
+
+
+class Steps:
+    """The named steps of one query, written as its WITH clause."""
+
+    def __init__(self) -> None:
+        self._steps: dict[str, Node] = {}
+
+    def add(self, name: str, query: Node, why: str = "", *, materialized: bool | None = None) -> Node:
+        """Add a step, after any steps of its own, and return the table by which later steps read it."""
+        own = {step.alias: step for step in _steps_of(query)}
+        if own and own.keys().isdisjoint(self._steps):  # otherwise they stay inside it
+            self._steps |= own
+            query = type(query)(**query.args | {"with_": None})
+        name = PREFIX + name
+        if name in self._steps:
+            name += f"_{len(self._steps)}"
+        self._steps[name] = cte(name, query, why, materialized)
+        return table(name)
+
+    def finish(self, query: Node) -> Node:
+        """The whole query: the steps so far, then `query`, whose own WITH clause follows them."""
+        steps = [*self._steps.values(), *_steps_of(query)]
+        whole = type(query)(**query.args | {"with_": exp.With(expressions=steps) if steps else None})
+        whole.comments = query.comments
+        return whole
+
+
+def _steps_of(query: Node) -> list[Node]:
+    return list(query.args["with_"].expressions) if query.args.get("with_") else []

@@ -1,0 +1,97 @@
+"""Fit a model: inspect the source, tune, count, derive the other tables from the counts, and store them."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+from sqlnb.compiler.counting import smoothing
+from sqlnb.compiler.counting.counts import Counted, counts, first_fault
+from sqlnb.compiler.tables import Tables
+from sqlnb.engines import Engine
+from sqlnb.errors import Error
+from sqlnb.spec import Cross, Spec, settled
+from sqlnb.storage import Revision, Scratch, Store, opened, with_shapes, working
+from sqlnb.syntax import Node, Source
+from sqlnb.training.classes import class_totals, with_classes, with_first_classes
+from sqlnb.training.inspection.draft import draft
+from sqlnb.training.inspection.selection import Selection
+from sqlnb.training.inspection.ties import with_ties
+from sqlnb.training.options import FitOptions
+
+Build = Callable[[Scratch], tuple[Spec, Node]]  # makes a spec, and a scratch table of counts
+
+
+def fit(store: Store, given: Any, wanted: FitOptions | Spec, replace: bool) -> bool:
+    """Returns what `write` does."""
+    with opened(store.engine, given, wanted.reading) as source:
+
+        def build(scratch: Scratch) -> tuple[Spec, Node]:
+            if isinstance(wanted, FitOptions):
+                return learn(source, wanted, scratch)
+            table = count(source, wanted, scratch)
+            return with_classes(wanted, class_totals(store.engine, wanted, table)), table
+
+        return write(store, build, replace)
+
+
+def write(store: Store, build: Build, replace: bool) -> bool:
+    """Every change goes this way: build a spec and counts aside, then put them in place at once.
+
+    Returns whether the change waits for the user to commit their transaction.
+    """
+    with working(store.engine) as scratch:
+        store.claim(replace)
+        spec, table = build(scratch)
+        store.save(derive(with_shapes(store.engine, spec, table), table, scratch), scratch)
+    return scratch.inside_transaction
+
+
+def learn(source: Source, options: FitOptions, scratch: Scratch) -> tuple[Spec, Node]:
+    """Decide on a spec, and count the source by it."""
+    engine, selection = scratch.engine, Selection(source, options)
+    source = scratch.stage(source, selection.columns)
+    spec = draft(engine, source, selection, options)
+
+    def counted(spec: Spec, known: Counted | None = None) -> tuple[Spec, Node]:
+        table = count(source, spec, scratch, known)
+        return completed(engine, source, spec, table, options), table
+
+    if not options.tune:
+        return counted(textbook(spec))
+    from sqlnb.training.tuning.tuner import tune
+
+    with_labels, _ = counted(dataclasses.replace(spec, features=()))
+    named = {item.reads[0] for item in selection.features if not isinstance(item, str | Cross)}
+    spec, known = tune(source, dataclasses.replace(with_labels, features=spec.features), scratch, named, options.alpha)
+    read = {spec.target, spec.weight, *(name for feature in spec.features for name in feature.reads)}
+    types = {name: kind for name, kind in spec.types.items() if name in read}
+    spec = dataclasses.replace(spec, features=tuple(map(settled, spec.features)), types=types, tuned=True)
+    return counted(spec, known)
+
+
+def textbook(draft: Spec) -> Spec:
+    has_prior = any(getattr(feature, "event", None) != "complement" for feature in draft.features)
+    return dataclasses.replace(draft, features=tuple(map(settled, draft.features)), use_prior=has_prior)
+
+
+def completed(engine: Engine, source: Source, spec: Spec, counts: Node, options: FitOptions) -> Spec:
+    """A first fit's spec, with all that only its counts can tell."""
+    spec = with_first_classes(spec, class_totals(engine, spec, counts), options.priors, options.positive)
+    return with_ties(engine, source, spec, counts)
+
+
+def count(source: Source, spec: Spec, scratch: Scratch, known: Counted | None = None) -> Node:
+    """A scratch table of the source's counts."""
+    engine, source = scratch.engine, scratch.stage(source, list(dict.fromkeys(map(source.find, spec.types))))
+    # The counting query would stop at a bad value too, but that may abort the user's transaction.
+    fault = first_fault(spec, source, engine.dialect) if scratch.inside_transaction else None
+    if fault is not None and (message := engine.rows(fault)[0][0]):
+        raise Error(message)
+    return scratch.table("counts", counts(spec, source, engine.dialect, known=known))
+
+
+def derive(spec: Spec, counts: Node, scratch: Scratch) -> Revision:
+    """The model of these counts, in scratch tables."""
+    priors = scratch.table("priors", smoothing.priors(spec, counts))
+    logprobs = scratch.table("logprobs", smoothing.logprobs(spec, counts, priors, scratch.engine.dialect))
+    return Revision(scratch.engine, spec, Tables(counts, priors, logprobs))

@@ -1,0 +1,149 @@
+"""Turn the user's feature list into a draft spec. Settings that nobody chose stay None, for tuning or the textbook."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from sqlnb.basics import SQL_TYPES, ColumnType
+from sqlnb.compiler.columns import Columns
+from sqlnb.engines import Engine
+from sqlnb.errors import Error
+from sqlnb.spec import Binned, Categorical, Discrete, Feature, Gaussian, Reading, Spec
+from sqlnb.spec.spec import TARGET_TYPES
+from sqlnb.syntax import Source, cast
+from sqlnb.training.classes import check_class_count
+from sqlnb.training.inspection import kinds
+from sqlnb.training.inspection.profile import Profile, labelled, profile
+from sqlnb.training.inspection.quantiles import quantile_edges
+from sqlnb.training.inspection.selection import Selection, check_width
+from sqlnb.training.options import FitOptions
+
+DEFAULT_BINS, CROSS_BINS = 10, 4
+MOST_FRACTIONAL_CLASSES = 20  # such as ratings in half stars; a target with more is a measurement
+LARGEST_INTEGER = 9e18  # that a BIGINT holds
+
+
+def draft(engine: Engine, source: Source, selection: Selection, options: FitOptions) -> Spec:
+    """When tuning, a number whose kind the user left open is a Binned with neither bins nor edges."""
+    types = {name: (source.types or {})[name] for name in selection.columns}
+    columns = Columns(source, Reading(types, options.time_zone), engine.dialect, training=True)
+    target, weight = selection.target, selection.weight
+    members = (member for item in selection.features for member in getattr(item, "members", [item]))
+    to_infer = {*selection.others, *(member for member in members if isinstance(member, str))}
+
+    def settles(name: str, first: Profile) -> bool:
+        return name not in to_infer or kinds.settles(types[name], first)
+
+    profiles = profile(engine, columns, [name for name in types if name != weight], target, weight, settles)
+    _check_target(target, weight, profiles[target])
+    features, left_out = _features(selection, types, profiles, options.tune)
+    features = [feature.with_members(lambda member: _informed(member, profiles)) for feature in features]
+    features = _with_edges(engine, columns, features, selection, options.tune)
+    if options.alpha is not None:
+        features = [f if f.alpha is not None else replace(f, alpha=options.alpha) for f in features]
+    read_as = _types(features, types, profiles) | {name: types[name] for name in (target, weight) if name}
+    spec = Spec(target, _target_type(source, target), read_as, tuple(features), weight, left_out=left_out)
+    spellings = {name: spelling for name, spelling in source.spellings.items() if name in read_as}
+    return replace(spec, spellings=spellings).in_zone(options.time_zone)
+
+
+def _features(
+    selection: Selection, types: Mapping[str, ColumnType], profiles: Mapping[str, Profile], tune: bool
+) -> tuple[list[Feature], dict[str, str]]:
+    """The features, and why each other column is left out."""
+
+    def inferred(name: str) -> list[Feature]:
+        return kinds.features_for(name, types[name], profiles[name], tune)
+
+    def discrete(member: str | Feature) -> Feature:
+        if not isinstance(member, str):
+            return member
+        first, *others = inferred(member)
+        if others:
+            return others[0]  # a date's month
+        if isinstance(first, Binned | Gaussian):
+            return Binned(member, bins=CROSS_BINS)
+        return first if isinstance(first, Discrete) else Categorical(member)
+
+    features: list[Feature] = []
+    left_out = dict(selection.left_out)
+    for item in selection.features:
+        features += inferred(item) if isinstance(item, str) else [item.with_members(discrete)]
+    for name in selection.others:
+        if why := kinds.reason_to_skip(name, types[name], profiles[name]):
+            left_out[name] = why
+        else:
+            features += inferred(name)
+    if not features:
+        reasons = "".join(f" {name!r}: {why}." for name, why in list(left_out.items())[:5])
+        raise Error(f"No column can serve as a feature.{reasons} Name a column in features= to use it anyway.")
+    check_width(len(features))  # a date makes several
+    return features, left_out
+
+
+def _check_target(target: str, weight: str | None, labels: Profile) -> None:
+    if labels.n == 0:
+        rows = f"a value of {target!r}" + (f" and a {weight!r} above 0" if weight else "")
+        raise Error(f"There are no rows to train on: the source is empty, or no row has {rows}.")
+    if labels.fractional and labels.distinct > min(MOST_FRACTIONAL_CLASSES, max(labels.n / 2, 4)):
+        raise Error(f"The target {target!r} is a continuous number, not a class. Cut it into ranges first.")
+    check_class_count(target, labels.distinct)
+
+
+def _target_type(source: Source, target: str) -> str:
+    kind, exact = (source.types or {})[target], source.sql_types.get(target, "")
+    if target not in source.parsers and TARGET_TYPES.fullmatch(exact):
+        return exact
+    return SQL_TYPES["timestamp" if kind == "instant" else kind]
+
+
+def _informed(feature: Feature, profiles: Mapping[str, Profile]) -> Feature:
+    if isinstance(feature, Gaussian) and feature.origin is None:
+        return replace(feature, origin=kinds.origin_for(profiles[feature.column]))
+    if isinstance(feature, Categorical) and not feature.part:
+        return replace(feature, levels=round(profiles[feature.column].distinct))
+    return feature
+
+
+def _with_edges(
+    engine: Engine, columns: Columns, features: list[Feature], selection: Selection, tune: bool
+) -> list[Feature]:
+    """Cut the quantile bins that aren't left to tuning."""
+
+    def bins(member: Feature, feature: Feature) -> int:
+        if not isinstance(member, Binned) or member.edges is not None:
+            return 0
+        if member is not feature:
+            return member.bins or CROSS_BINS
+        return member.bins or (0 if tune else DEFAULT_BINS)
+
+    wanted = list(dict.fromkeys((m.column, bins(m, f)) for f in features for m in f.members if bins(m, f)))
+    if not wanted:
+        return features
+    weight = columns.number(selection.weight) if selection.weight else cast(1, "DOUBLE")
+    numbers = [(columns.number(name), n) for name, n in wanted]
+    where = labelled(columns, selection.target, selection.weight)
+    edges = dict(zip(wanted, quantile_edges(engine, columns.relation, numbers, weight, where), strict=True))
+
+    def cut(member: Any, feature: Feature) -> Feature:
+        return replace(member, bins=None, edges=edges[member.column, n]) if (n := bins(member, feature)) else member
+
+    return [feature.with_members(partial(cut, feature=feature)) for feature in features]
+
+
+def _types(
+    features: Iterable[Feature], types: Mapping[str, ColumnType], profiles: Mapping[str, Profile]
+) -> dict[str, ColumnType]:
+    """The type that each column is read as, from now on. Where features disagree, a category has its way."""
+    read_as: dict[str, ColumnType] = {}
+    for member in (member for feature in features for member in feature.members):
+        for name in member.reads:
+            kind, seen = member.read_as(types[name]), profiles[name]
+            if not isinstance(member, Categorical):
+                read_as.setdefault(name, kind)
+            elif kind == "integer" and max(-(seen.low or 0), seen.high or 0) > LARGEST_INTEGER:
+                read_as[name] = "text"
+            else:
+                read_as[name] = kind
+    return read_as

@@ -1,0 +1,58 @@
+"""Which columns the user asked for, in the source's own spelling."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlnb.errors import Error
+from sqlnb.spec import MAX_FEATURES, Cross, Feature
+from sqlnb.syntax import Source
+from sqlnb.training.options import FitOptions
+
+
+class Selection:
+    def __init__(self, source: Source, options: FitOptions) -> None:
+        types = source.types or {}
+        self.target, self.weight = source.find(options.target), options.weight and source.find(options.weight)
+        if self.target == self.weight:
+            raise Error(f"{options.target!r} cannot be both the target and the weight.")
+        if types[self.target] == "other":
+            raise Error(f"The target {options.target!r} is {source.sql_types.get(self.target)}. Cast it to text.")
+        listed = _as_list([...] if options.features is None else options.features)
+        self.features = [_respelt(item, source) for item in listed if item is not ...]  # names and feature objects
+        named = [name for item in self.features for name in _reads(item)]
+        excluded = {source.find(name) for name in _as_list(options.exclude)}
+        for role, names in ("the target", {self.target}), ("the weight", {self.weight}), ("excluded", excluded):
+            if clash := names.intersection(named):
+                raise Error(f"{clash.pop()!r} is {role}, so it cannot be a feature too.")
+
+        roles = [self.target, self.weight] if self.weight else [self.target]
+        # A column that is only crossed still counts among "all other columns".
+        used = {*roles, *excluded, *(name for f in self.features if not isinstance(f, Cross) for name in _reads(f))}
+        others = [name for name in types if name not in used] if ... in listed else []
+        unfit = {name: "its type cannot be a feature" for name in others if types[name] == "other"}
+        unfit.update(source.left_out)
+        self.others = [name for name in others if name not in unfit]
+        self.left_out = {name: unfit[name] for name in others if name in unfit}
+        self.columns = list(dict.fromkeys([*roles, *named, *self.others]))
+        check_width(len(self.columns) - len(roles))
+
+
+def check_width(features: int) -> None:
+    if features > MAX_FEATURES:
+        raise Error(f"A model takes at most {MAX_FEATURES:,} features, not {features:,}. List fewer.")
+
+
+def _as_list(items: Any) -> list[Any]:
+    return [items] if isinstance(items, str | Feature) or items is ... else list(items or ())
+
+
+def _reads(item: str | Feature) -> Sequence[str]:
+    return [item] if isinstance(item, str) else item.reads
+
+
+def _respelt(item: Any, source: Source) -> Any:
+    if isinstance(item, str):
+        return source.find(item)
+    if not isinstance(item, Feature):
+        raise Error(f"features takes column names, feature objects such as Categorical('x'), and ..., not {item!r}.")
+    return item.respelt(source.find)

@@ -1,0 +1,44 @@
+"""The arguments of `fit` that say what to learn."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlnb.basics import check_number, check_zone
+from sqlnb.engines import Engine
+from sqlnb.errors import Error
+from sqlnb.spec import Reading, Spec, as_spec
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    target: str
+    features: Any = None
+    exclude: Any = ()
+    weight: str | None = None
+    alpha: float | None = None
+    priors: Any = None
+    positive: Any = None
+    tune: bool = True
+    time_zone: str = "UTC"
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(time_zone=self.time_zone)
+
+
+def options_or_spec(
+    engine: Engine, target: str | None = None, spec: Any = None, tune: bool = True, **options: Any
+) -> FitOptions | Spec:
+    """What `fit`'s arguments ask for: decisions to make, or a spec that holds them all."""
+    if spec is not None:
+        frozen = as_spec(spec)
+        options |= {"exclude": options.get("exclude") or None, "target": None if target == frozen.target else target}
+        if given := [option for option, value in options.items() if value is not None]:
+            raise Error(f"A spec holds every decision, so {given[0]}= cannot be given with it.")
+        return frozen.afresh().in_zone(engine.time_zone())
+    if not isinstance(target, str):
+        raise Error("Name the column to predict with target=, or give spec=.")
+    zone, alpha = options.get("time_zone"), options.get("alpha")
+    options["time_zone"] = (engine.time_zone() or "UTC") if zone is None else check_zone(zone)
+    options["alpha"] = None if alpha is None else check_number("alpha", alpha, 0)
+    return FitOptions(target, tune=tune, **options)

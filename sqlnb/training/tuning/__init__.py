@@ -1,0 +1,1 @@
+"""Choose a spec's open settings, from aggregates of a sample."""

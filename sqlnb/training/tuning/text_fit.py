@@ -1,0 +1,120 @@
+"""Fit the numbers that turn a text feature's counts into evidence, on documents held out of those counts.
+
+None of them changes the counts, and a document is held out by subtraction, so the text is counted only once.
+"""
+
+import math
+from collections.abc import Collection, Sequence
+from itertools import combinations_with_replacement
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sqlnb.compiler.tables import DOCUMENT
+from sqlnb.compiler.terms import AMOUNT, FEATURE, VALUE, Words
+from sqlnb.compiler.terms.counted import LEAST_PURITY
+from sqlnb.spec import Text
+from sqlnb.spec.features import MAX_FOCUS
+from sqlnb.syntax import Each, Node, Steps, Value, column, identifier, named, select, sql, step, union_all
+from sqlnb.training.tuning.newton import Array, minimise
+from sqlnb.training.tuning.sample import Sample
+from sqlnb.training.tuning.text_corpus import Corpus
+
+STEPS, TOLERANCE, DAMPING = 7, 0.02, 0.3
+COVARIANCE = "SUM(odds * $a * $b) / SUM(odds) - SUM(odds * $a) * SUM(odds * $b) / (SUM(odds) * SUM(odds))"
+
+
+class Dials(NamedTuple):
+    """Four settings of `Text`, and `tilt`: each class's offset is that times the logarithm of its size."""
+
+    weight: float
+    phrase_weight: float
+    alpha: float
+    focus: float
+    tilt: float
+
+
+class Fit(NamedTuple):
+    dials: Dials
+    loss: float  # of the held-out documents, in all
+
+
+LOGARITHMIC = ("weight", "phrase_weight", "alpha")  # fitted as logarithms, so that they stay positive
+DOUBT = Dials(1.2, 1.0, 1.5, 0.5, 0.4)  # how far from its usual value each may be, before any document is seen
+
+
+def uses(steps: Steps, documents: Node, feature: Text, sample: Sample) -> Node:
+    """Each token of each document once, with its amount."""
+    dialect, carried = sample.engine.dialect, ["row_id", "y", "weight"]
+    entry: dict[str, Value] = {FEATURE: feature.name, VALUE: column("text"), AMOUNT: 1.0}
+    long = select([*map(column, carried), *map(named, entry.values(), entry)], documents)
+    listed = Words.split(Words.of(feature, sample.spec), steps, long, carried, dialect, alone=True)
+    once = """SELECT row_id, y, weight, $value AS value, SUM($amount) AS amount FROM $listed
+        WHERE $value <> '' GROUP BY row_id, y, weight, $value"""
+    query = sql(once, value=column(VALUE), amount=column(AMOUNT), listed=listed)
+    return steps.add("uses", query, materialized=dialect.materialized(True))
+
+
+def held_out(corpus: Corpus, documents: Node, counts: Node, feature: Text, alpha: float) -> Node:
+    """The query for the documents' cells: each of their tokens in each class that has it."""
+    steps, bernoulli = Steps(), feature.event == "bernoulli"
+    holes: dict[str, Any] = {"classes": len(corpus.ln_sizes), "document": DOCUMENT, "least": LEAST_PURITY}
+    holes["uses"] = uses(steps, documents, feature, corpus.sample)
+    numbered = """SELECT feature, value, CAST(y AS TEXT) AS class, n
+        FROM $counts AS c JOIN $labels AS k ON k.label = c.class"""
+    counts = sql(numbered, counts=counts, labels=corpus.labels)
+    sized_by = sql("value = $document" if bernoulli else "value <> $document", **holes)
+    balanced = steps.add("balanced", step("smoothing/balance", counts=counts, sized_by=sized_by, **holes))
+    words = sql("SELECT * FROM $counts WHERE value <> $document AND n > 0", counts=balanced, **holes)
+    parts = [step("tuning/text_cells", counts=words, complement=feature.event == "complement", **holes)]
+    if bernoulli:
+        parts.append(step("tuning/text_absent", counts=balanced, alpha=alpha, **holes))
+    return steps.finish(union_all(sql("SELECT * FROM $part", part=steps.add("part", part)) for part in parts))
+
+
+def evidence(cells: Node, dials: Dials) -> Node:
+    return step("tuning/text_evidence", cells=cells, **dials._asdict())
+
+
+def fit(corpus: Corpus, cells: Node, usual: Dials, start: Dials, given: Collection[str]) -> Fit:
+    """The dials with the least held-out log-loss. With few documents they stay near the usual ones."""
+    names = [name for name in Dials._fields if name not in given]
+    holes = _derivatives(names) | {"documents": corpus.held, "classes": corpus.classes}
+    measured = []
+
+    def point(dials: Dials) -> Array:
+        return np.array([math.log(getattr(dials, n)) if n in LOGARITHMIC else getattr(dials, n) for n in names])
+
+    def dials_at(x: Array) -> Dials:
+        values = {n: math.exp(v) if n in LOGARITHMIC else v for n, v in zip(names, x.tolist(), strict=True)}
+        dials = start._replace(**values)
+        return dials._replace(focus=min(dials.focus, MAX_FOCUS))
+
+    def measure(x: Array) -> tuple[float, Array, Array]:
+        dials = dials_at(x)
+        query = step("tuning/text_loss", evidence=evidence(cells, dials), weight=dials.weight, tilt=dials.tilt, **holes)
+        loss, *sums = (float(value or 0) for value in corpus.sample.engine.rows(query)[0])
+        gradient, upper = np.array(sums[: len(x)]), np.zeros((len(x), len(x)))
+        upper[np.triu_indices(len(x))] = sums[len(x) :]
+        measured.append((loss, x, gradient))
+        # Where the loss is steep but straight, the last term keeps the step short.
+        return loss, gradient, upper + np.triu(upper, 1).T + np.diag(DAMPING * np.abs(gradient))
+
+    lower = np.array([0.0 if name == "focus" else -700.0 for name in names])
+    ridge = np.array([getattr(DOUBT, name) ** -2 for name in names])
+    best = minimise(measure, point(start), lower, ridge, point(usual), steps=STEPS, tolerance=TOLERANCE)
+    # The last step is taken unmeasured; a step to the bottom of a parabola gains half of what its slope promises.
+    loss, x, gradient = next(each for each in measured if each[0] == best.loss)
+    return Fit(dials_at(best.point), loss + float(gradient @ (best.point - x)) / 2)
+
+
+def _derivatives(names: Sequence[str]) -> dict[str, Any]:
+    """The holes of tune_text_loss.sql for the gradient, and for the upper triangle of the Hessian."""
+    slopes = [column(f"by_{name}") for name in names]
+    gradient = [identifier(f"g{at}") for at in range(len(names))]
+    pairs = combinations_with_replacement(slopes, 2)
+    covariances = [named(sql(COVARIANCE, a=a, b=b), f"h{at}") for at, (a, b) in enumerate(pairs)]
+    sums = [
+        sql("SUM(w * $x)", x=column(name)) for name in [*(g.name for g in gradient), *(h.alias for h in covariances)]
+    ]
+    return {"slope": Each(slopes), "gradient": Each(gradient), "covariances": covariances, "sums": sums}

@@ -1,0 +1,1 @@
+"""Judge a way of fitting on rows that the fit never saw."""
