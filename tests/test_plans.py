@@ -12,7 +12,7 @@ from sqlnb.compiler.terms import CountedTerm, Entry, Wording
 from sqlnb.compiler.terms.kinds import TERMS_BY_FEATURE
 from sqlnb.spec import Feature
 from sqlnb.spec.features import KINDS
-from sqlnb.syntax import cast, sql
+from sqlnb.syntax import Steps, cast, sql
 
 
 @pytest.mark.parametrize("alpha", [1, 0])
@@ -108,3 +108,10 @@ def test_a_new_kind_of_feature_needs_only_its_two_classes(duck, monkeypatch):
     assert_same(exported, same.predict_proba("initials", keep=["id"]).fetchall())
     assert_same(model.drift("t").fetchall(), same.drift("initials").fetchall())
     assert "note starts with g" in {row["reason"] for row in records(model.explain("t", keep=[]))}
+
+
+def test_steps_of_one_name_stay_apart_in_the_single_with_clause_of_spark(duck):
+    steps = Steps()
+    first, second = (steps.add("s", sql("WITH own AS (SELECT $n AS n) SELECT n FROM own", n=n)) for n in (1, 2))
+    query = steps.finish(sql("SELECT a.n, b.n FROM $first AS a CROSS JOIN $second AS b", first=first, second=second))
+    assert duck.sql(query.sql("spark")) == [(1, 2)]

@@ -1,6 +1,6 @@
 """Build queries whose shape depends on the features."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from sqlglot import exp
 
@@ -84,9 +84,10 @@ class Steps:
 
     def add(self, name: str, query: Node, why: str = "", *, materialized: bool | None = None) -> Node:
         """Add a step, after any steps of its own, and return the table by which later steps read it."""
-        own = {step.alias: step for step in _steps_of(query)}
-        if own and own.keys().isdisjoint(self._steps):  # otherwise they stay inside it
-            self._steps |= own
+        if _steps_of(query):
+            taken = [step.alias for step in _steps_of(query) if step.alias in self._steps]
+            query = _renamed(query, {each: f"{each}_{len(self._steps)}" for each in taken}) if taken else query
+            self._steps |= {step.alias: step for step in _steps_of(query)}
             query = type(query)(**query.args | {"with_": None})
         name = PREFIX + name
         if name in self._steps:
@@ -100,6 +101,15 @@ class Steps:
         whole = type(query)(**query.args | {"with_": exp.With(expressions=steps) if steps else None})
         whole.comments = query.comments
         return whole
+
+
+def _renamed(query: Node, names: Mapping[str, str]) -> Node:
+    """The query with other names for some of its steps. Spark has one WITH clause for all, so none can hide another."""
+
+    def rename(node: Node) -> Node:
+        return identifier(names[node.name]) if isinstance(node, exp.Identifier) and node.name in names else node
+
+    return query.transform(rename)
 
 
 def _steps_of(query: Node) -> list[Node]:
