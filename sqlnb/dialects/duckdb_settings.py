@@ -95,7 +95,7 @@ def _divided(args: Args) -> Args:
 def _named(args: Args) -> Args:
     """Entries are collated where they are made. Names that may show are quoted, against `preserve_identifier_case`."""
     name, value = args["alias"].name, args["this"]
-    if args["alias"].quoted:
+    if type(args["alias"]) is not exp.Identifier or args["alias"].quoted:  # dbt's hidden names are spelt out already
         return {}
     if name == PREFIX + "value" or (name == PREFIX + "feature" and _lists_text(value)):
         return {"this": exactly(value)}
