@@ -2,5 +2,6 @@
 
 from sqlnb.spec.decisions import Rule
 from sqlnb.spec.features import Bernoulli, Binned, Categorical, Counts, Cross, Discrete, Feature, Gaussian, Text
+from sqlnb.spec.holdout import Holdout
 from sqlnb.spec.reading import SHAPES, Reading
 from sqlnb.spec.spec import MAX_CLASSES, MAX_FEATURES, Spec, as_spec, settled

@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +18,7 @@ from sqlnb.basics.zones import check_zone
 from sqlnb.errors import Error
 from sqlnb.spec.features import KINDS, TEXTBOOK, Binned, Cross, Feature
 from sqlnb.spec.fingerprints import digest, fingerprint
+from sqlnb.spec.holdout import Holdout
 from sqlnb.spec.migrations import FORMAT_VERSION, check_format, migrated
 from sqlnb.spec.reading import SHAPES, Reading, Shapes, check_spellings
 
@@ -56,6 +57,7 @@ class Spec:
     shapes: Shapes | None = field(default=None, compare=False)  # follows the counts
     # While there are more than two classes: the positive one, should they become two again.
     former_positive: str | None = field(default=None, compare=False)
+    holdout: Holdout = field(default=Holdout(), compare=False)
     earlier_fingerprints: Mapping[str, str] = field(default_factory=dict, compare=False)  # by today's
 
     @property
@@ -102,7 +104,8 @@ class Spec:
         return self.earlier_fingerprints.get(todays, todays)
 
     def _content(self) -> dict[str, Any]:
-        return {f.name: getattr(self, f.name) for f in fields(self)} | {"features": list(map(_plain, self.features))}
+        nested = {"features": list(map(_plain, self.features)), "holdout": asdict(self.holdout)}
+        return {f.name: getattr(self, f.name) for f in fields(self)} | nested
 
     def to_json(self) -> str:
         """Readable text, with one line for each feature."""
@@ -125,6 +128,7 @@ class Spec:
             version = content.pop("format_version")
             content = dict(migrated(content, version))
             content["features"] = tuple(settled(_feature(feature)) for feature in content["features"])
+            content["holdout"] = Holdout(**content.get("holdout", {}))
             content |= {name: tuple(value) for name, value in content.items() if isinstance(value, list)}
             spec = cls(**content)
             spec._check()

@@ -1,5 +1,6 @@
 """The arguments of `fit` that say what to learn."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +21,10 @@ class FitOptions:
     positive: Any = None
     tune: bool = True
     time_zone: str = "UTC"
+    group: str | None = None
+    time: str | None = None
+    crosses: bool = True
+    monotone: Mapping[str, str] | None = None
 
     @property
     def reading(self) -> Reading:

@@ -1,0 +1,31 @@
+"""Which rows are held out together, in tuning and in every estimate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlnb.basics import check_choice, check_list, check_number
+
+UNITS = ("rows", "copies", "groups", "days")
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """By default rows are independent, even where their values are equal.
+
+    rows    each is held out by itself
+    copies  rows with equal features are one observation, as after a join or oversampling
+    groups  rows with equal values of `columns` belong together, as one customer's do
+    days    rows whose one column has the same date belong together
+    """
+
+    unit: str = "rows"
+    columns: Sequence[str] = ()
+    frequencies: bool = False  # a row's weight says how many independent rows it sums
+    redundancy: float = 1.0  # Kish's design effect: how many rows say as much as one independent row would
+    identifier: str | None = None  # a column that names the group, and is evidence where a group comes again
+    given: bool = False  # the user chose the columns, with group= or time=
+
+    def __post_init__(self) -> None:
+        check_choice("A holdout's unit", self.unit, UNITS)
+        check_number("A holdout's redundancy", self.redundancy, 1)
+        object.__setattr__(self, "columns", check_list("A holdout's columns", self.columns))
