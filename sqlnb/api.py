@@ -29,6 +29,8 @@ def fit(
     features: Sequence[Any] | None = None,
     exclude: Sequence[str] = (),
     weight: str | None = None,
+    group: str | None = None,
+    time: str | None = None,
     alpha: float | None = None,
     priors: Mapping[Any, float] | Sequence[float] | None = None,
     positive: Any = None,
@@ -45,10 +47,14 @@ def fit(
     by default the connection's, gives a timestamp that has a zone its hour, weekday and month. With `name` the model is
     stored, otherwise it is temporary. With `spec` (a Spec, its text or its file) nothing is decided afresh: the rows
     are only counted.
+
+    Tuning holds out together the rows that share a value of `group`, or a day of `time`. With neither, it looks for
+    rows that belong together.
     """
     model = Model.at(con, name)
     options = {"features": features, "exclude": exclude, "weight": weight, "alpha": alpha, "priors": priors}
-    wanted = options_or_spec(model._engine, target, spec, tune, positive=positive, time_zone=time_zone, **options)
+    options |= {"positive": positive, "time_zone": time_zone, "group": group, "time": time}
+    wanted = options_or_spec(model._engine, target, spec, tune, **options)
     return model._changed(fitting.fit(model._store, source, wanted, replace))
 
 

@@ -55,11 +55,10 @@ def evaluate(
 
 @click.command("cross-validate")
 @click.option("--folds", type=int, default=5, show_default=True, metavar="N", help="The number of folds.")
-@click.option("--group", metavar="COL", help="Keep rows with one value of this column in one fold.")
 @settings
 @output
 @options.source
-def cross_validate(source: Any, folds: int, group: str | None, settings: dict[str, Any], output: Output) -> None:
+def cross_validate(source: Any, folds: int, settings: dict[str, Any], output: Output) -> None:
     """Measure how well a model of SOURCE would do on new rows.
 
     Trains on all folds but one and evaluates on that one, in turn. Stores no model.
@@ -68,7 +67,7 @@ def cross_validate(source: Any, folds: int, group: str | None, settings: dict[st
         raise click.UsageError("Name the column to predict with --target")
     output.send(
         "Cross-validating",
-        lambda con: sqlnb.cross_validate(con, source, folds=folds, group=group, **settings),
+        lambda con: sqlnb.cross_validate(con, source, folds=folds, **settings),
         reading="scratch",
         writing="create",
     )

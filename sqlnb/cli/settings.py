@@ -10,7 +10,8 @@ from sqlnb.cli.options import columns, gathered, numbers_by, split
 
 
 def _settings(tune: bool, prior: Sequence[str], **options: Any) -> dict[str, Any]:
-    plain = {name: options.pop(name) for name in ("target", "exclude", "weight", "alpha", "positive", "time_zone")}
+    as_given = ("target", "exclude", "weight", "group", "time", "alpha", "positive", "time_zone")
+    plain = {name: options.pop(name) for name in as_given}
     priors = dict(numbers_by(text, "--prior", "CLASS=PROBABILITY") for text in prior)
     chosen = {**plain, "priors": priors or None, "features": _features(**options), "tune": tune}
     return {name: value for name, value in chosen.items() if value is not None}
@@ -62,6 +63,8 @@ settings = gathered(
     columns("--features", help="Use only these columns, and those given a kind below.  [default: all]"),
     columns("--exclude", help="Columns to leave out."),
     click.option("--weight", metavar="COL", help="A column of row weights."),
+    click.option("--group", metavar="COL", help="Hold out together the rows that share a value of this column."),
+    click.option("--time", metavar="COL", help="Judge on later rows, after training on earlier ones."),
     click.option("--alpha", type=float, help="Smoothing: the count added to every cell."),
     click.option("--prior", multiple=True, metavar="CLASS=P", help="A class's prior. Give one for each class."),
     click.option("--positive", metavar="CLASS", help="Of two classes, the one that precision and recall describe."),

@@ -1,9 +1,10 @@
 """Which rows are held out together, in tuning and in every estimate."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import get_args
 
-from sqlnb.basics import check_choice, check_list, check_number
+from sqlnb.basics import ColumnType, check_choice, check_list, check_number
 
 UNITS = ("rows", "copies", "groups", "days")
 
@@ -13,7 +14,7 @@ class Holdout:
     """By default rows are independent, even where their values are equal.
 
     rows    each is held out by itself
-    copies  rows with equal features are one observation, as after a join or oversampling
+    copies  rows with equal features, the `columns`, are one observation, as after a join or oversampling
     groups  rows with equal values of `columns` belong together, as one customer's do
     days    rows whose one column has the same date belong together
     """
@@ -24,8 +25,16 @@ class Holdout:
     redundancy: float = 1.0  # Kish's design effect: how many rows say as much as one independent row would
     identifier: str | None = None  # a column that names the group, and is evidence where a group comes again
     given: bool = False  # the user chose the columns, with group= or time=
+    time: str | None = None  # estimates train on rows that are earlier in this column, and test on later ones
+    types: Mapping[str, ColumnType] = field(default_factory=dict, hash=False)  # of the columns that it reads
 
     def __post_init__(self) -> None:
         check_choice("A holdout's unit", self.unit, UNITS)
         check_number("A holdout's redundancy", self.redundancy, 1)
         object.__setattr__(self, "columns", check_list("A holdout's columns", self.columns))
+        for kind in self.types.values():
+            check_choice("A column's type", kind, get_args(ColumnType))
+
+    @property
+    def reads(self) -> list[str]:
+        return list(dict.fromkeys([*self.columns, *([self.time] if self.time else [])]))

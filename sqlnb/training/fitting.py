@@ -14,6 +14,7 @@ from sqlnb.storage import Revision, Scratch, Store, opened, with_shapes, working
 from sqlnb.syntax import Node, Source
 from sqlnb.training.classes import class_totals, with_classes, with_first_classes
 from sqlnb.training.inspection.draft import draft
+from sqlnb.training.inspection.holdouts import find_holdout, given_holdout, searched_columns, with_holdout
 from sqlnb.training.inspection.selection import Selection
 from sqlnb.training.inspection.ties import with_ties
 from sqlnb.training.options import FitOptions
@@ -49,8 +50,14 @@ def write(store: Store, build: Build, replace: bool) -> bool:
 def learn(source: Source, options: FitOptions, scratch: Scratch) -> tuple[Spec, Node]:
     """Decide on a spec, and count the source by it."""
     engine, selection = scratch.engine, Selection(source, options)
-    source = scratch.stage(source, selection.columns)
+    holdout = options.holdout or given_holdout(source, selection.group, selection.time)
+    searching = options.tune and options.holdout is None
+    searched = searched_columns(source, selection.target, selection.weight) if searching else []
+    source = scratch.stage(source, list(dict.fromkeys([*selection.columns, *holdout.reads, *searched])))
     spec = draft(engine, source, selection, options)
+    if searching:
+        holdout = find_holdout(scratch, source, spec, searched, holdout, options.time_zone)
+    spec = with_holdout(spec, holdout, options.time_zone)
 
     def counted(spec: Spec, known: Counted | None = None) -> tuple[Spec, Node]:
         table = count(source, spec, scratch, known)

@@ -7,7 +7,7 @@ from typing import Any
 from sqlnb.basics import check_number, check_zone
 from sqlnb.engines import Engine
 from sqlnb.errors import Error
-from sqlnb.spec import Reading, Spec, as_spec
+from sqlnb.spec import Holdout, Reading, Spec, as_spec
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class FitOptions:
     time: str | None = None
     crosses: bool = True
     monotone: Mapping[str, str] | None = None
+    holdout: Holdout | None = None  # where it is known already, as in each fold of a cross-validation
 
     @property
     def reading(self) -> Reading:

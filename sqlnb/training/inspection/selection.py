@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from sqlnb.basics import TEMPORAL
 from sqlnb.errors import Error
 from sqlnb.spec import MAX_FEATURES, Cross, Feature
 from sqlnb.syntax import Source
@@ -17,6 +18,7 @@ class Selection:
             raise Error(f"{options.target!r} cannot be both the target and the weight.")
         if types[self.target] == "other":
             raise Error(f"The target {options.target!r} is {source.sql_types.get(self.target)}. Cast it to text.")
+        self.group, self.time = group_and_time(source, options.group, options.time, self.target)
         listed = _as_list([...] if options.features is None else options.features)
         self.features = [_respelt(item, source) for item in listed if item is not ...]  # names and feature objects
         named = [name for item in self.features for name in _reads(item)]
@@ -28,13 +30,35 @@ class Selection:
         roles = [self.target, self.weight] if self.weight else [self.target]
         # A column that is only crossed still counts among "all other columns".
         used = {*roles, *excluded, *(name for f in self.features if not isinstance(f, Cross) for name in _reads(f))}
-        others = [name for name in types if name not in used] if ... in listed else []
+        others = [name for name in types if name not in used and name != self.group] if ... in listed else []
         unfit = {name: "its type cannot be a feature" for name in others if types[name] == "other"}
         unfit.update(source.left_out)
         self.others = [name for name in others if name not in unfit]
         self.left_out = {name: unfit[name] for name in others if name in unfit}
         self.columns = list(dict.fromkeys([*roles, *named, *self.others]))
         check_width(len(self.columns) - len(roles))
+
+
+def group_and_time(source: Source, group: Any, time: Any, target: str) -> tuple[str | None, str | None]:
+    """The columns of `group=` and `time=`."""
+
+    def find(role: str, name: Any, kinds: Sequence[str], wanted: str) -> str | None:
+        if name is None:
+            return None
+        if not isinstance(name, str):
+            raise Error(f"{role} must be the name of one column, not {name!r}.")
+        own = source.find(name)
+        if own == target:
+            raise Error(f"{own!r} cannot be both the target and the {role}.")
+        if (kind := (source.types or {})[own]) not in kinds:
+            raise Error(f"The {role} {own!r} is {source.sql_types.get(own, kind)}. Cast it to {wanted}.")
+        return own
+
+    ordered = ("integer", "number", *TEMPORAL)
+    return (
+        find("group", group, (*ordered, "text", "boolean"), "text"),
+        find("time", time, ordered, "a date, a timestamp or a number"),
+    )
 
 
 def check_width(features: int) -> None:
