@@ -75,13 +75,17 @@ def drop(con: Any, name: str) -> None:
     Model.at(con, name).drop()
 
 
-def cross_validate(con: Any, source: Any, *, folds: int = 5, group: str | None = None, **options: Any) -> FoldResults:
+def cross_validate(
+    con: Any, source: Any, *, folds: int = 5, group: str | None = None, time: str | None = None, **options: Any
+) -> FoldResults:
     """Fit without each fold in turn, and evaluate on it. `options` are those of `fit`, such as `target`.
 
-    Rows with the same value of `group` stay in one fold. The result has one row for each fold.
+    Rows with the same value of `group` stay in one fold. With `time`, each fold trains on earlier rows and tests on the
+    next stretch. With neither, rows that are found to belong together stay in one fold. The result has one row for each
+    fold.
     """
     folds, engine = check_whole("folds", folds, 2, MAX_FOLDS), engine_for(con)
-    with cross_validation(engine, source, options, folds, group) as validation:
+    with cross_validation(engine, source, options | {"group": group, "time": time}, folds) as validation:
         return FoldResults(engine, [validation.figures(at) for at in range(folds)], source)
 
 

@@ -87,7 +87,9 @@ def test_a_group_stays_in_one_fold(duck):
     customers = np.repeat(np.arange(100), 10)
     duck.table("t", {"customer": customers, "device": [f"d{c}" for c in customers], "y": labels[customers].tolist()})
     options = {"target": "y", "tune": False}
-    assert sqlnb.cross_validate(duck.con, "t", **options).mean()["accuracy"] > 0.95
+    each_row = "SELECT *, rowid AS id FROM t"
+    assert sqlnb.cross_validate(duck.con, each_row, group="id", **options).mean()["accuracy"] > 0.95
+    assert sqlnb.cross_validate(duck.con, "t", **options).mean()["accuracy"] < 0.65
     assert sqlnb.cross_validate(duck.con, "t", group="customer", **options).mean()["accuracy"] < 0.65
 
 
@@ -107,7 +109,7 @@ def test_files_specs_and_saving(duck, tmp_path):
     ("options", "message"),
     [
         ({"folds": 1}, "folds must be"),
-        ({"group": "flag"}, "5 folds need as many labelled rows or groups, and there are 3"),
+        ({"group": "flag"}, "5 folds need as many labelled rows or groups, and there are 2"),
         ({"group": "y"}, "both the target and the group"),
         ({"group": "nothing"}, "no column 'nothing'"),
         ({"alpha": -1}, "alpha must be"),

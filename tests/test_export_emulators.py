@@ -1,6 +1,7 @@
 """BigQuery's SQL on ZetaSQL and Snowflake's on fakesnow give DuckDB's results. They need --zetasql and --fakesnow."""
 
 import datetime
+from dataclasses import replace
 
 import pytest
 from exports import (
@@ -17,6 +18,7 @@ from exports import (
 from samples import mixed, textbook
 
 import sqlnb
+from sqlnb.spec import Holdout
 
 
 def load(emulator, duck, **tables):
@@ -103,3 +105,22 @@ def test_dbt_models(emulator, duck, tmp_path):
     build(emulator, model.to_dbt(tmp_path, **options)[-5:])
     ((rest,),) = emulator.sql("SELECT SUM(n_rows) FROM m_holdout_counts WHERE feature = 'y'")
     assert 0 < len(rows("holdout_rows")) == rows("metrics")[0][6] == 45 - rest
+
+
+@pytest.mark.parametrize(
+    "holdout",
+    [
+        Holdout("groups", ["note"], time="id", types={"note": "text", "id": "integer"}),
+        Holdout("days", ["day"], types={"day": "date"}),
+        Holdout(frequencies=True),
+    ],
+    ids=["later groups", "days", "frequencies"],
+)
+def test_dbt_holds_out_by_the_spec(emulator, duck, tmp_path, holdout):
+    load(emulator, duck, train=mixed(45) | {"w": [1, 2, 100] * 15})
+    spec = replace(textbook(duck, "train", features=["color"], weight="w").spec, holdout=holdout)
+    build(emulator, sqlnb.to_dbt(spec, tmp_path, train="train", score="train", name="m", dialect=emulator.name)[-5:-3])
+    ((rest,),) = emulator.sql("SELECT SUM(n) FROM m_holdout_counts WHERE feature = 'y'")
+    held = sum(row[list(spec.types).index("w")] for row in emulator.sql("SELECT * FROM m_holdout_rows"))
+    assert 0 < rest < 1545
+    assert rest + held < 1545 if holdout.time else rest + held == pytest.approx(1545)

@@ -1,26 +1,27 @@
 -- For each possible key: how often two rows of one value agree in class, and how often rows of neighbouring values do.
 -- Both are covariances of the rows' class indicators, so both are 0 where the key says nothing of the class.
 WITH sqlnb_classes AS (
-  SELECT y, SUM(n) AS n, SUM(n) / SUM(SUM(n)) OVER () AS prior_share FROM $sample GROUP BY y
+  SELECT y, n_class, n_class / SUM(n_class) OVER () AS prior_share
+  FROM (SELECT y, SUM(n) AS n_class FROM $sample GROUP BY y) AS sqlnb_sizes
 ),
 sqlnb_chance AS (
-  SELECT SUM(n) AS total, SUM(prior_share * prior_share) AS chance FROM sqlnb_classes
+  SELECT SUM(n_class) AS total, SUM(prior_share * prior_share) AS chance FROM sqlnb_classes
 ),
 sqlnb_cells AS (
-  SELECT sqlnb_feature, sqlnb_amount, y, SUM(n) AS n
+  SELECT sqlnb_feature, sqlnb_amount, y, SUM(n) AS n_cell
   FROM $entries
   WHERE sqlnb_amount IS NOT NULL
   GROUP BY sqlnb_feature, sqlnb_amount, y
 ),
 sqlnb_repeated AS (
-  SELECT sqlnb_feature, sqlnb_amount, SUM(n) AS n,
-    ROW_NUMBER() OVER (PARTITION BY sqlnb_feature ORDER BY sqlnb_amount) AS place
-  FROM sqlnb_cells
-  GROUP BY sqlnb_feature, sqlnb_amount
-  HAVING SUM(n) > 1
+  SELECT sqlnb_feature, sqlnb_amount, n, ROW_NUMBER() OVER (PARTITION BY sqlnb_feature ORDER BY sqlnb_amount) AS place
+  FROM (
+    SELECT sqlnb_feature, sqlnb_amount, SUM(n_cell) AS n FROM sqlnb_cells GROUP BY sqlnb_feature, sqlnb_amount
+  ) AS sqlnb_sizes
+  WHERE n > 1
 ),
 sqlnb_shares AS (
-  SELECT v.sqlnb_feature, v.place, v.n, c.y, c.n / v.n AS class_share, (c.n - 1) / (v.n - 1) AS among_others
+  SELECT v.sqlnb_feature, v.place, v.n, c.y, c.n_cell / v.n AS class_share, (c.n_cell - 1) / (v.n - 1) AS among_others
   FROM sqlnb_repeated AS v
   JOIN sqlnb_cells AS c ON c.sqlnb_feature = v.sqlnb_feature AND c.sqlnb_amount = v.sqlnb_amount
 ),

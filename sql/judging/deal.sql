@@ -5,7 +5,7 @@ SELECT r.*,
   CASE WHEN r.sqlnb_copies < $few THEN $draw % $folds ELSE p.sqlnb_part END AS sqlnb_dealt,
   CASE
     WHEN r.sqlnb_copies < $few THEN 1 / r.sqlnb_copies
-    ELSE (1 + SQRT(6 * ($folds - 1) / r.sqlnb_copies) * ($draw % 65536 - $next_draw % 65536) / 65536) / $folds
+    ELSE (1 + SQRT(6 * ($folds - 1) / r.sqlnb_copies) * ($draw % 65536 / 65536 - $next_draw % 65536 / 65536)) / $folds
   END AS sqlnb_share,
   $draw AS sqlnb_draw
 FROM $rows AS r

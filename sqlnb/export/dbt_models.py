@@ -12,7 +12,7 @@ from sqlnb.compiler.counting import smoothing
 from sqlnb.compiler.counting.counts import counts
 from sqlnb.compiler.counting.merging import merged
 from sqlnb.compiler.judging.drift import drift
-from sqlnb.compiler.judging.folds import holdout
+from sqlnb.compiler.judging.folds import one_fold
 from sqlnb.compiler.judging.metrics import metrics
 from sqlnb.compiler.scoring.predictions import predictions
 from sqlnb.compiler.tables import COUNT_COLUMNS, Tables
@@ -32,8 +32,8 @@ ABOUT = {
     "logprobs": "The smoothed log-probability of each value in each class: all that scoring reads.",
     "predictions": "The scored rows, each with its most probable class and the probability of every class.",
     "drift": "How far each feature of the scored rows has moved from the training rows.",
-    "holdout_rows": "A fifth of the training rows, chosen by a hash of their values, to judge the model by.",
-    "holdout_counts": "The counts with those of the holdout rows subtracted.",
+    "holdout_rows": "The training rows that are set aside to judge the model by. Rows that belong together stay so.",
+    "holdout_counts": "The counts of the training rows that are not set aside.",
     "holdout_logprobs": "The log-probabilities of a model that never counted the holdout rows.",
     "metrics": "How well the model predicts labelled rows that it has not counted.",
 }
@@ -83,11 +83,13 @@ class DbtModels:
     def _metrics(self) -> dict[str, Node]:
         spec, dialect, options, queries = self.spec, self.dialect, self.options, {}
         if options.test is None:
-            held = Columns(holdout(spec, self.train, dialect), spec.reading, dialect)
+            inside, outside = one_fold(spec, self.train, dialect)
+            held = Columns(inside, spec.reading, dialect)
             rows, rest = Source(self._ref("holdout_rows")), self._ref("holdout_counts")
             tables = Tables(rest, smoothing.priors(spec, rest), self._ref("holdout_logprobs"))
             queries["holdout_rows"] = select(map(held.raw, spec.types), held.relation)
-            queries["holdout_counts"] = merged(self.tables.counts, counts(spec, rows, dialect), -1)
+            # Counted afresh: to subtract an outlier would take the other rows' variance along.
+            queries["holdout_counts"] = counts(spec, outside, dialect)
             queries["holdout_logprobs"] = smoothing.logprobs(spec, rest, tables.priors, dialect)
         else:
             rows, tables = Source(as_written(options.test)), self.tables

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from sqlnb.basics.display import harmless, html_table, text_table
 from sqlnb.compiler.terms import terms_of
-from sqlnb.spec import Spec
+from sqlnb.spec import Holdout, Spec
 from sqlnb.training.classes import Totals
 
 SHOWN_FEATURES, SHOWN_NAMES = 60, 12
@@ -65,13 +65,31 @@ class Summary:
             notes.append(f"Priors as given: {_some([f'{k} {prior:g}' for k, prior in self.spec.priors.items()])}.")
         if "instant" in self.spec.types.values():
             notes.append(f"Hours and dates are those of the time zone {self.spec.time_zone}.")
-        notes += self.spec.notes
+        notes += [*_held_out(self.spec.holdout), *self.spec.notes]
         if self.uncommitted:
             notes.append(UNCOMMITTED)
         return notes
 
 
 UNCOMMITTED = "The model is uncommitted: it was written inside your open transaction, and is kept only if you commit."
+
+
+def _held_out(holdout: Holdout) -> list[str]:
+    names, notes = _some(holdout.columns), []
+    together = {
+        "copies": "copies of a row",
+        "groups": f"rows with the same {names}",
+        "days": f"rows of the same day of {names}",
+    }
+    if holdout.unit in together:
+        notes.append(
+            f"Held out together: {together[holdout.unit]}{'' if holdout.given else ', as they agree in class'}."
+        )
+    if holdout.frequencies:
+        notes.append("A row's weight is read as the number of rows that it stands for.")
+    if holdout.time is not None:
+        notes.append(f"Estimates are for later rows, by {holdout.time}.")
+    return notes
 
 
 def _some(items: Sequence[str]) -> str:

@@ -38,3 +38,13 @@ class Holdout:
     @property
     def reads(self) -> list[str]:
         return list(dict.fromkeys([*self.columns, *([self.time] if self.time else [])]))
+
+    @property
+    def keeps_units_apart(self) -> bool:
+        """Whether an estimate must split by unit. Where the units are times, testing on later rows does so already."""
+        return self.unit != "rows" and self.columns != (self.time,)
+
+    @property
+    def deals_weights(self) -> bool:
+        """Whether an estimate must share each row out among the folds."""
+        return self.frequencies and self.unit == "rows" and self.time is None

@@ -58,6 +58,9 @@ def learn(source: Source, options: FitOptions, scratch: Scratch) -> tuple[Spec, 
     if searching:
         holdout = find_holdout(scratch, source, spec, searched, holdout, options.time_zone)
     spec = with_holdout(spec, holdout, options.time_zone)
+    if selection.group and not holdout.given:
+        note = f"{selection.group} has too few values for tuning to hold any out."
+        spec = dataclasses.replace(spec, notes=(*spec.notes, note))
 
     def counted(spec: Spec, known: Counted | None = None) -> tuple[Spec, Node]:
         table = count(source, spec, scratch, known)

@@ -1,20 +1,37 @@
 """Split rows into folds by a hash, so that a row's fold never depends on the order of the rows.
 
 Identical rows have one hash. Left together, they would be scored by a model that has seen none of them, which in a
-table of few columns with few values means never having seen the right answer. So their copies are dealt out.
+table of few columns with few values means never having seen the right answer. So they are dealt out, unless the
+holdout says that they belong together.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
+from sqlnb.basics import TEMPORAL
 from sqlnb.compiler.columns import SOURCE, Columns
 from sqlnb.dialects import Dialect
 from sqlnb.spec import Holdout, Spec
-from sqlnb.syntax import PREFIX, Node, Source, aliased, any_of, case, column, named, select, sql, step
+from sqlnb.syntax import (
+    PREFIX,
+    Node,
+    Source,
+    aliased,
+    all_named,
+    all_of,
+    any_of,
+    case,
+    column,
+    named,
+    select,
+    sql,
+    step,
+)
 
 DRAW, SEED, COPIES, DEALT, SHARE = (PREFIX + name for name in ("draw", "seed", "copies", "dealt", "share"))
+UNIT, MOMENT, STRETCH = (PREFIX + name for name in ("unit", "moment", "stretch"))
 
 
 def digest(columns: Columns, names: Sequence[str]) -> Node:
@@ -23,7 +40,7 @@ def digest(columns: Columns, names: Sequence[str]) -> Node:
 
 
 def unit_hash(columns: Columns, holdout: Holdout) -> Node:
-    """For groups and days: a hash that the rows of one unit share. It is NULL where a row belongs to none."""
+    """For copies, groups and days: a hash that the rows of one unit share. It is NULL where a row belongs to none."""
     if holdout.unit == "days":
         values = [columns.value(name, "date") for name in holdout.columns]
     else:
@@ -56,12 +73,88 @@ def _parts(few: int, folds: int, dialect: Dialect) -> Node:
     return sql(query, numbers=dialect.small_table(["n"], [[n] for n in range(few)]), folds=folds)
 
 
-def holdout(spec: Spec, source: Source, dialect: Dialect, folds: int = 5) -> Source:
-    """One fold of the source, chosen by the columns that the spec reads."""
-    hashed = digest(Columns(source, spec.reading, dialect), list(spec.types))
-    draw = sql("$hash + ROW_NUMBER() OVER (PARTITION BY $hash ORDER BY $hash)", hash=hashed)
-    rows = select([column(exp.Star(), SOURCE), named(draw, DRAW)], aliased(source.relation, SOURCE))
-    return only(replace(source, relation=rows), sql("$draw % $folds = 0", draw=column(DRAW), folds=folds))
+def marked(columns: Columns, holdout: Holdout, names: Sequence[str], draw: Node) -> Node:
+    """The named columns and a row's own DRAW, with its UNIT and its MOMENT where the holdout has those."""
+    reading = replace(columns.reading, types={**columns.types, **holdout.types})
+    keys, marks = Columns(columns.source, reading, columns.dialect, columns.training), {DRAW: draw}
+    if holdout.keeps_units_apart:
+        marks[UNIT] = unit_hash(keys, holdout)
+    if holdout.time is not None:
+        marks[MOMENT] = moment(keys, holdout)
+    return select([*map(columns.raw, names), *all_named(marks)], columns.relation)
+
+
+def moment(columns: Columns, holdout: Holdout) -> Node:
+    """What puts the rows in order of time: the day, where whole days are held out."""
+    name = str(holdout.time)
+    if columns.types[name] not in TEMPORAL:
+        return columns.number(name)
+    return columns.value(name, "date" if holdout.unit == "days" and name in holdout.columns else "timestamp")
+
+
+def in_stretches(rows: Node, count: int) -> Node:
+    """Marked rows with their STRETCH of time. A row without a time is in the first, which is never tested on."""
+    query = """SELECT r.*, COALESCE(s.sqlnb_stretch, 0) AS sqlnb_stretch
+        FROM $rows AS r LEFT JOIN $stretches AS s ON s.sqlnb_moment = r.sqlnb_moment"""
+    return sql(query, rows=rows, stretches=step("judging/stretches", rows=rows, count=count))
+
+
+def dealt_by_weight(columns: Columns, names: Sequence[str], weight: str, folds: int) -> Node:
+    """The marked rows of a frequency table in parts, each with its own weight and its fold as DEALT."""
+    whole = columns.number(weight)
+    marks = {COPIES: sql("CEIL($w)", w=whole), SEED: column(DRAW)}
+    rows = select([*map(columns.raw, names), *all_named(marks)], columns.relation, where=sql("$w > 0", w=whole))
+    # Running totals are rounded, so that the parts are whole numbers and still add up.
+    holes = {"copies": column(COPIES), "share": column(SHARE), "seed": column(SEED), "draw": column(DRAW)}
+    so_far = sql("SUM($share) OVER (PARTITION BY $seed ORDER BY $draw)", **holes)
+    rounded = "$w / $copies * (ROUND($copies * $so_far) - ROUND($copies * ($so_far - $share)))"
+    part = sql(rounded, w=whole, so_far=so_far, **holes)
+    items = [named(part, columns.user_name(name)) if name == weight else columns.raw(name) for name in names]
+    return select([*items, column(DEALT)], aliased(dealt(rows, folds, columns.dialect), SOURCE))
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Rows, and expressions over them that say which are held out together. Both count from 0."""
+
+    source: Source
+    fold: Node | None
+    stretch: Node | None = None  # a fold is tested on the stretch after its own, and trained on none that is later
+
+    def inside(self, at: int) -> Source:
+        return self._where("$fold = $at", "$stretch = $at + 1", at)
+
+    def outside(self, at: int) -> Source:
+        return self._where("$fold <> $at", "$stretch <= $at", at)
+
+    def _where(self, of_fold: str, of_stretch: str, at: int) -> Source:
+        tests = [(of_fold, self.fold), (of_stretch, self.stretch)]
+        return only(self.source, all_of(sql(test, fold=x, stretch=x, at=at) for test, x in tests if x is not None))
+
+
+def one_fold(spec: Spec, source: Source, dialect: Dialect, folds: int = 5) -> tuple[Source, Source]:
+    """The rows that the spec's holdout sets aside and those left to train on, for SQL that can't look at them first."""
+    holdout, names, columns = spec.holdout, list(spec.types), Columns(source, spec.reading, dialect)
+    draw = sql("$hash + ROW_NUMBER() OVER (PARTITION BY $hash ORDER BY $hash)", hash=digest(columns, names))
+    rows = marked(columns, holdout, names, draw)
+    fold: Node | None = None if holdout.time else sql("$draw % $folds", draw=column(DRAW), folds=folds)
+    stretch = None
+    if holdout.keeps_units_apart:
+        # Counted from the lowest hash, so that even of a few units one is held out.
+        from_lowest = "COALESCE($unit - (SELECT MIN($unit) FROM $rows), $draw) % $folds"
+        fold = sql(from_lowest, unit=column(UNIT), draw=column(DRAW), rows=rows, folds=folds)
+    if holdout.time is not None:
+        rows, stretch = (
+            in_stretches(rows, folds),
+            sql("$stretch - $earlier", stretch=column(STRETCH), earlier=folds - 2),
+        )
+    if spec.weight and holdout.deals_weights:
+        rows = dealt_by_weight(
+            Columns(replace(source, relation=rows), spec.reading, dialect), names, spec.weight, folds
+        )
+        fold = column(DEALT)
+    split = Folds(replace(source, relation=rows), fold, stretch)
+    return split.inside(0), split.outside(0)
 
 
 def only(source: Source, condition: Node) -> Source:

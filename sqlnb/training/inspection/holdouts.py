@@ -49,7 +49,7 @@ def given_holdout(source: Source, group: str | None, time: str | None) -> Holdou
     if (name := group or time) is None:
         return Holdout()
     unit = "days" if group is None and (source.types or {})[name] in TEMPORAL else "groups"
-    return _typed(Holdout(unit, [name], given=True, time=time), source)
+    return typed(Holdout(unit, [name], given=True, time=time), source)
 
 
 def with_holdout(spec: Spec, holdout: Holdout, time_zone: str | None) -> Spec:
@@ -81,10 +81,11 @@ def find_holdout(
         given=given.given and key == (given.unit, given.columns),
         time=given.time,
     )
-    return _typed(holdout, source)
+    return typed(holdout, source)
 
 
-def _typed(holdout: Holdout, source: Source) -> Holdout:
+def typed(holdout: Holdout, source: Source) -> Holdout:
+    """With the types of its columns, which the spec may not read otherwise."""
     return replace(holdout, types={name: (source.types or {})[name] for name in holdout.reads})
 
 
@@ -93,9 +94,9 @@ class Search:
 
     def __init__(self, scratch: Scratch, source: Source, spec: Spec, names: Sequence[str], time_zone: str | None):
         self.types = source.types or {}
-        read = {name for feature in spec.features for name in feature.reads}
+        read = {source.find(name) for feature in spec.features for name in feature.reads}
         self.features = tuple(dict.fromkeys(name for name in (*names, *self.types) if name in read))
-        self.free_text = {feature.column for feature in spec.features if isinstance(feature, Text)}
+        self.free_text = {source.find(feature.column) for feature in spec.features if isinstance(feature, Text)}
         self.columns = Columns(source, Reading(self.types, time_zone), scratch.engine.dialect, training=True)
         self.sample = RepeatSample(scratch, self.columns, spec, names, self.features)
 

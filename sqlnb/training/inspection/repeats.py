@@ -93,9 +93,10 @@ class RepeatSample:
         pattern = self.dialect.hash([columns.steady(name) for name in features])
         others = [columns.steady(name) for name in self._aliases if name not in features]
         hashes = {DRAW: self.dialect.hash([pattern, *others]), PATTERN: pattern}
-        own = {PREFIX + "y": self.dialect.hash([columns.steady(spec.target)])}
+        target = columns.source.find(spec.target)
+        own = {PREFIX + "y": self.dialect.hash([columns.steady(target)])}
         own[PREFIX + "w"] = columns.number(spec.weight) if spec.weight else cast(1, "DOUBLE")
-        where = labelled(columns, spec.target, spec.weight)
+        where = labelled(columns, target, spec.weight)
         chance = "(SELECT LEAST($size / GREATEST(COUNT(*), 1), 1) FROM $source WHERE $labelled)"
         own[PREFIX + "rate"] = rate = sql(chance, size=float(size), source=columns.relation, labelled=where)
         where = sql("$labelled AND $draw <= $rate * $all", labelled=where, draw=hashes[DRAW], rate=rate, all=HASHES)

@@ -8,6 +8,7 @@ from functools import cached_property
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from sqlnb.compiler.columns import Columns
 from sqlnb.compiler.counting.counts import counts
 from sqlnb.compiler.counting.merging import merged
 from sqlnb.compiler.judging.metrics import metrics
@@ -15,15 +16,16 @@ from sqlnb.compiler.tables import pooled
 from sqlnb.compiler.terms import terms_of
 from sqlnb.engines import Engine
 from sqlnb.errors import Error
-from sqlnb.spec import Binned, Feature, Spec
+from sqlnb.spec import Binned, Feature, Holdout, Spec
 from sqlnb.storage import Scratch, opened, working
-from sqlnb.syntax import Node, Source, sql
+from sqlnb.syntax import Node, Source, select, sql
 from sqlnb.training import fitting
 from sqlnb.training.classes import class_totals, with_classes
 from sqlnb.training.inspection.draft import draft
-from sqlnb.training.inspection.selection import Selection
+from sqlnb.training.inspection.holdouts import find_holdout, given_holdout, searched_columns, typed
+from sqlnb.training.inspection.selection import Selection, group_and_time
 from sqlnb.training.options import FitOptions, options_or_spec
-from sqlnb.training.validation.folding import split
+from sqlnb.training.validation.folding import Labelled, split
 
 
 class Figures(NamedTuple):
@@ -48,26 +50,34 @@ class CrossValidation:
     """One source in folds, and one way of fitting."""
 
     def __init__(
-        self, scratch: Scratch, source: Source, wanted: FitOptions | Spec, folds: int, group: str | None, most: float
+        self, scratch: Scratch, source: Source, wanted: FitOptions | Spec, given: Holdout, folds: int, most: float
     ) -> None:
         self.scratch, self.engine, self.wanted, self.folds = scratch, scratch.engine, wanted, folds
-        group = None if group is None else source.find(group)
         target, weight = source.find(wanted.target), wanted.weight and source.find(wanted.weight)
-        if group == target:
-            raise Error(f"{group!r} cannot be both the target and the group.")
         if isinstance(wanted, Spec):
             names = list(dict.fromkeys(map(source.find, wanted.types)))
+            source, self.draft = _staged(scratch, source, names), wanted
+            holdout = None if given.given else _own_holdout(wanted, source)
         else:
             selection = Selection(source, wanted)
-            # The excluded columns and the group are left behind, unless the group is a feature by name.
-            names = [name for name in selection.columns if name != group or name not in selection.others]
-            self.wanted = replace(wanted, exclude=())
-        self.folded = split(scratch, source, names, target, weight, folds, group, most)
+            names, source, holdout = selection.columns, _staged(scratch, source, selection.columns), None
+            self.draft = draft(self.engine, source, selection, wanted)
+        if holdout is None:
+            searched = searched_columns(source, target, weight)
+            holdout = find_holdout(scratch, source, self.draft, searched, given, wanted.time_zone)
+        # A group with too few values for tuning's folds still splits these.
+        too_few = given.keeps_units_apart and not holdout.given
+        self.holdout = replace(given, frequencies=holdout.frequencies) if too_few else holdout
+        keys = [name for name in dict.fromkeys([*holdout.reads, *given.reads]) if name not in names]
+        rows = Labelled(source, [*names, *keys], target, weight, wanted.time_zone)
+        self.folded = split(scratch, rows, self.holdout, folds, most)
+        if isinstance(wanted, FitOptions):
+            self.wanted = replace(wanted, exclude=keys, holdout=self.folded.thinned(holdout))
 
     def figures(self, fold: int) -> Figures:
         """The metrics of one fold, by a model of the others."""
-        if (units := self.folded.units) < self.folds:
-            raise Error(f"{self.folds} folds need as many labelled rows or groups, and there are {units}. Use fewer.")
+        if self.folded.shortage:
+            raise Error(self.folded.shortage)
         whole, total, parts = self._counted
         try:
             with working(self.engine) as scratch:
@@ -75,20 +85,31 @@ class CrossValidation:
                     options = replace(self.wanted, positive=whole.positive)
                     spec, table = fitting.learn(self.folded.outside(fold), options, scratch)
                 else:
-                    table = scratch.table("counts", _without(fold, whole, total, parts))
+                    if self.holdout.time is None:
+                        table = scratch.table("counts", _without(fold, whole, total, parts))
+                    else:
+                        table = fitting.count(self.folded.outside(fold), whole, scratch)
                     spec = with_classes(whole, class_totals(self.engine, whole, table))
                 # Even if this fold has all the rows of a third class, its figures are averages like the others'.
                 model = fitting.derive(replace(spec, positive=whole.positive), table, scratch)
-                return Figures(*self.engine.rows(metrics(model.trained, self.folded.inside(fold)))[0])
+                figures = Figures(*self.engine.rows(metrics(model.trained, self.folded.inside(fold)))[0])
+                if whole.weight and self.holdout.frequencies:
+                    return figures._replace(n_rows=self._observations(fold, whole.weight))
+                return figures
         except Error as error:
             raise Error(f"With fold {fold + 1} held out: {error}") from error
+
+    def _observations(self, fold: int, weight: str) -> int:
+        """The rows that a fold of a frequency table stands for."""
+        columns = Columns(self.folded.inside(fold), self.draft.reading, self.engine.dialect)
+        return round(self.engine.rows(select([sql("SUM($w)", w=columns.number(weight))], columns.relation))[0][0])
 
     @cached_property
     def _counted(self) -> tuple[Spec, Node, Node]:
         """The spec of all the rows, their counts, and each fold's, from one pass."""
         engine, wanted, rows = self.engine, self.wanted, self.folded.source
         spec = wanted if isinstance(wanted, Spec) else self._shared_spec(wanted)
-        parts = self.scratch.table("parts", counts(spec, rows, engine.dialect, self.folded.fold))
+        parts = self.scratch.table("parts", counts(spec, rows, engine.dialect, self.folded.fold or self.folded.stretch))
         total = self.scratch.table("counts", pooled(parts))
         if isinstance(wanted, Spec):
             return with_classes(spec, class_totals(engine, spec, total)), total, parts
@@ -97,19 +118,45 @@ class CrossValidation:
     def _shared_spec(self, options: FitOptions) -> Spec:
         """Where each fold must make its own decisions, the spec has no features, and only the classes are counted."""
         selection = Selection(self.folded.source, options)
-        spec = fitting.textbook(draft(self.engine, self.folded.source, selection, options))
-        if options.tune or _bin_edges(spec.features) != _bin_edges(selection.features):
-            return replace(spec, features=())
-        return spec
+        if options.tune or _bin_edges(self.draft.features) != _bin_edges(selection.features):
+            return replace(self.draft, features=())
+        return fitting.textbook(self.draft)
 
 
 @contextmanager
 def cross_validation(
-    engine: Engine, given: Any, options: Mapping[str, Any], folds: int, group: str | None, most_rows: float = math.inf
+    engine: Engine, given: Any, options: Mapping[str, Any], folds: int, most_rows: float = math.inf
 ) -> Iterator[CrossValidation]:
+    group, time = options.get("group"), options.get("time")
+    if options.get("spec") is not None:  # here they decide nothing about the model, so they go with a spec too
+        options = {**options, "group": None, "time": None}
     wanted = options_or_spec(engine, **options)
     with opened(engine, given, wanted.reading) as source, working(engine) as scratch:
-        yield CrossValidation(scratch, source, wanted, folds, group, most_rows)
+        holdout = given_holdout(source, *group_and_time(source, group, time, source.find(wanted.target)))
+        if isinstance(wanted, Spec) and not holdout.given:
+            holdout = _as_asked(wanted.holdout, source)
+        yield CrossValidation(scratch, source, wanted, holdout, folds, most_rows)
+
+
+def _staged(scratch: Scratch, source: Source, names: Sequence[str]) -> Source:
+    """With every column that may hold a key, or tell two rows apart."""
+    plain = [name for name, kind in (source.types or {}).items() if kind != "other"]
+    return scratch.stage(source, list(dict.fromkeys([*plain, *names])))
+
+
+def _as_asked(holdout: Holdout, source: Source) -> Holdout:
+    """What `group=` and `time=` asked of a spec's own fit."""
+    group = holdout.columns[0] if holdout.given and holdout.keeps_units_apart else None
+    return given_holdout(source, group and source.find(group), holdout.time and source.find(holdout.time))
+
+
+def _own_holdout(spec: Spec, source: Source) -> Holdout | None:
+    """The holdout that a spec's tuning found, unless it names a column that this source lacks."""
+    try:
+        names = list(map(source.find, spec.holdout.columns))
+    except Error:
+        return None
+    return typed(replace(spec.holdout, columns=names), source) if spec.tuned else None
 
 
 def _without(fold: int, spec: Spec, total: Node, parts: Node) -> Node:

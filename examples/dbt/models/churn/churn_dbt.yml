@@ -1,4 +1,4 @@
-# Written by sqlnb. To change it, export again. Checksum: 3e107a75c8df
+# Written by sqlnb. To change it, export again. Checksum: 4719c78b735c
 version: 2
 models:
 - name: churn_dbt_counts
@@ -86,9 +86,9 @@ models:
         config:
           severity: warn
 - name: churn_dbt_holdout_rows
-  description: A fifth of the training rows, chosen by a hash of their values, to judge the model by.
+  description: The training rows that are set aside to judge the model by. Rows that belong together stay so.
 - name: churn_dbt_holdout_counts
-  description: The counts with those of the holdout rows subtracted.
+  description: The counts of the training rows that are not set aside.
 - name: churn_dbt_holdout_logprobs
   description: The log-probabilities of a model that never counted the holdout rows.
 - name: churn_dbt_metrics

@@ -1,5 +1,5 @@
--- Written by sqlnb. To change it, export again. Checksum: 5ebeeb1de7d8
--- A fifth of the training rows, chosen by a hash of their values, to judge the model by.
+-- Written by sqlnb. To change it, export again. Checksum: 04c9576f8636
+-- The training rows that are set aside to judge the model by. Rows that belong together stay so.
 {{ config(materialized='table') }}
 
 SELECT
@@ -12,7 +12,10 @@ FROM (
     *
   FROM (
     SELECT
-      sqlnb_source.*,
+      sqlnb_source."contract",
+      sqlnb_source."support_calls",
+      sqlnb_source."autopay",
+      sqlnb_source."churned",
       CAST(HASH(
         HASH(
           sqlnb_source."autopay",
@@ -41,5 +44,5 @@ FROM (
     FROM {{ ref('customers') }} AS sqlnb_source
   ) AS sqlnb_source
   WHERE
-    sqlnb_draw % 5 = 0
+    (sqlnb_draw % 5) = 0
 ) AS sqlnb_source
