@@ -29,6 +29,8 @@ def fit(
     features: Sequence[Any] | None = None,
     exclude: Sequence[str] = (),
     weight: str | None = None,
+    group: str | None = None,
+    time: str | None = None,
     alpha: float | None = None,
     priors: Mapping[Any, float] | Sequence[float] | None = None,
     positive: Any = None,
@@ -45,10 +47,14 @@ def fit(
     by default the connection's, gives a timestamp that has a zone its hour, weekday and month. With `name` the model is
     stored, otherwise it is temporary. With `spec` (a Spec, its text or its file) nothing is decided afresh: the rows
     are only counted.
+
+    Tuning holds out together the rows that share a value of `group`, or a day of `time`. With neither, it looks for
+    rows that belong together.
     """
     model = Model.at(con, name)
     options = {"features": features, "exclude": exclude, "weight": weight, "alpha": alpha, "priors": priors}
-    wanted = options_or_spec(model._engine, target, spec, tune, positive=positive, time_zone=time_zone, **options)
+    options |= {"positive": positive, "time_zone": time_zone, "group": group, "time": time}
+    wanted = options_or_spec(model._engine, target, spec, tune, **options)
     return model._changed(fitting.fit(model._store, source, wanted, replace))
 
 
@@ -69,13 +75,17 @@ def drop(con: Any, name: str) -> None:
     Model.at(con, name).drop()
 
 
-def cross_validate(con: Any, source: Any, *, folds: int = 5, group: str | None = None, **options: Any) -> FoldResults:
+def cross_validate(
+    con: Any, source: Any, *, folds: int = 5, group: str | None = None, time: str | None = None, **options: Any
+) -> FoldResults:
     """Fit without each fold in turn, and evaluate on it. `options` are those of `fit`, such as `target`.
 
-    Rows with the same value of `group` stay in one fold. The result has one row for each fold.
+    Rows with the same value of `group` stay in one fold. With `time`, each fold trains on earlier rows and tests on the
+    next stretch. With neither, rows that are found to belong together stay in one fold. The result has one row for each
+    fold.
     """
     folds, engine = check_whole("folds", folds, 2, MAX_FOLDS), engine_for(con)
-    with cross_validation(engine, source, options, folds, group) as validation:
+    with cross_validation(engine, source, options | {"group": group, "time": time}, folds) as validation:
         return FoldResults(engine, [validation.figures(at) for at in range(folds)], source)
 
 

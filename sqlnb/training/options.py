@@ -1,12 +1,13 @@
 """The arguments of `fit` that say what to learn."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from sqlnb.basics import check_number, check_zone
 from sqlnb.engines import Engine
 from sqlnb.errors import Error
-from sqlnb.spec import Reading, Spec, as_spec
+from sqlnb.spec import Holdout, Reading, Spec, as_spec
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,11 @@ class FitOptions:
     positive: Any = None
     tune: bool = True
     time_zone: str = "UTC"
+    group: str | None = None
+    time: str | None = None
+    crosses: bool = True
+    monotone: Mapping[str, str] | None = None
+    holdout: Holdout | None = None  # where it is known already, as in each fold of a cross-validation
 
     @property
     def reading(self) -> Reading:
