@@ -35,6 +35,8 @@ def fit(
     priors: Mapping[Any, float] | Sequence[float] | None = None,
     positive: Any = None,
     tune: bool = True,
+    crosses: bool = True,
+    monotone: Mapping[str, str] | None = None,
     time_zone: str | None = None,
     name: str | None = None,
     replace: bool = False,
@@ -50,10 +52,14 @@ def fit(
 
     Tuning holds out together the rows that share a value of `group`, or a day of `time`. With neither, it looks for
     rows that belong together.
+
+    `crosses=False` keeps tuning from combining columns. `monotone` maps numeric columns to "increasing" or
+    "decreasing": the positive class's probability then moves only that way as the column rises.
     """
     model = Model.at(con, name)
-    options = {"features": features, "exclude": exclude, "weight": weight, "alpha": alpha, "priors": priors}
+    options: dict[str, Any] = {"features": features, "exclude": exclude, "weight": weight, "alpha": alpha}
     options |= {"positive": positive, "time_zone": time_zone, "group": group, "time": time}
+    options |= {"priors": priors, "crosses": crosses, "monotone": monotone}
     wanted = options_or_spec(model._engine, target, spec, tune, **options)
     return model._changed(fitting.fit(model._store, source, wanted, replace))
 

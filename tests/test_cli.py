@@ -292,3 +292,12 @@ def test_postgres(db, postgres_url):
     wrong = postgres_url.replace("analyst@", "nobody:hunter2@")
     for arguments in (["--db", wrong], ["--db", wrong.replace("hunter2", "hunter2%zz")], [wrong]):
         assert "hunter2" not in refused("models", *arguments)
+
+
+def test_crosses_and_directions(duck):
+    run("fit", "train.csv", "--target", "churned", "--name", "m", "--no-crosses", "--decreasing", "spend")
+    expected = sqlnb.fit(duck.con, "train.csv", target="churned", crosses=False, monotone={"spend": "decreasing"})
+    assert [feature.monotone for feature in expected.spec.features if feature.reads == ("spend",)] == ["decreasing"]
+    with duckdb.connect("sqlnb.duckdb") as con:
+        assert sqlnb.load(con, "m").spec == expected.spec
+    assert "both" in refused(*FIT, "--name", "n", "--increasing", "spend", "--decreasing", "spend")

@@ -125,4 +125,6 @@ def test_a_stored_model_outlives_a_new_field_of_a_feature(duck, monkeypatch, def
 
 def test_todays_fingerprint_is_pinned(duck):
     """Stored tables hold it, so it may never change for the same spec."""
-    assert textbook(duck, duck.table("t", mixed(30)), features=every_kind()).spec.fingerprint == "3029061cbf9f"
+    table = duck.table("t", mixed(30))
+    assert textbook(duck, table, features=every_kind()[:-1]).spec.fingerprint == "3029061cbf9f"
+    assert textbook(duck, table, features=every_kind()).spec.fingerprint == "df95f8838051"  # with layers

@@ -4,13 +4,11 @@ import numpy as np
 import pytest
 from samples import mixed, probabilities, textbook
 from scipy.optimize import minimize
-from scipy.special import gammaln
 
 import sqlnb
 from sqlnb import Binned, Categorical, Counts, Cross, Gaussian
 from sqlnb.engines import Engine
 from sqlnb.training.tuning import sample
-from sqlnb.training.tuning.bins import likelihood
 from sqlnb.training.tuning.newton import minimise
 
 quick_engines = pytest.mark.engines("duckdb", "postgres")
@@ -96,7 +94,7 @@ def test_pure_noise_stays_close_to_the_priors(duck):
     columns = {"x": random.normal(size=600), "c": random.choice(list("abc"), 600), "y": random.random(600) < 0.2}
     model = fit(duck, columns)
     found = probabilities(model, duck.table("test", {"id": range(600), **columns}))
-    assert np.abs(found[:, 1] - columns["y"].mean()).mean() < 0.01
+    np.testing.assert_allclose(found[:, 1], columns["y"].mean(), atol=0.01)
 
 
 @quick_engines
@@ -218,15 +216,8 @@ def test_statements_and_what_they_return_are_bounded(duck, monkeypatch):
     duck.table("train", customers(20_000, 0)[0])
     monkeypatch.setattr(type(sqlnb.engines.engine_for(duck.con)), "rows", rows)
     sqlnb.fit(duck.con, "train", target="y")
-    assert len(sizes) < 70
+    assert len(sizes) <= 60
     assert max(sizes) < 600
-
-
-def test_likelihood_is_the_dirichlet_multinomial():
-    counts, pseudo = np.array([[0, 0, 0], [3, 0.5, 40], [1e6, 2, 0]]), np.array([0.01, 1.5, 20])
-    cells = (gammaln(counts + pseudo) - gammaln(pseudo)).sum(1)
-    expected = cells - gammaln(counts.sum(1) + pseudo.sum()) + gammaln(pseudo.sum())
-    np.testing.assert_allclose(likelihood(counts, pseudo), expected, atol=1e-4)
 
 
 def test_newton_finds_the_bounded_minimum():

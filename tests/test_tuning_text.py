@@ -18,6 +18,7 @@ from sqlnb.engines import engine_for
 from sqlnb.storage import working
 from sqlnb.syntax import sql
 from sqlnb.training.tuning import text as text_tuning
+from sqlnb.training.tuning.coded import Coded
 from sqlnb.training.tuning.sample import draw
 
 TUNED = {"ngrams": 2, "presence": True, "unit": True, "balance": True, "alpha": 0.2, "phrase_weight": 0.4}
@@ -129,9 +130,11 @@ def test_held_out_evidence_is_that_of_counts_without_the_document(db, event):
     draft = Text("body", event, ngrams=2, alpha=0.2)
     spec, engine = replace(textbook(db, "train", features=["body"]).spec, features=(draft,)), engine_for(db.con)
     with engine.open("train") as source, working(engine) as scratch:
-        sample = draw(engine, source, spec, scratch)
-        text = text_tuning.tune_text(sample, draft, scratch)
-        query = sql("SELECT row_id, $body FROM $rows", body=sample.columns.value("body"), rows=sample.columns.relation)
+        sample = draw(source, spec, scratch)
+        coded = Coded(sample, [], [], scratch)
+        text = text_tuning.tune_text(coded, draft, scratch)
+        query = "SELECT s.row_id, $body FROM $rows JOIN $scored AS s ON s.seed = sqlnb_seed"
+        query = sql(query, body=sample.columns.value("body"), rows=sample.columns.relation, scored=coded.scored)
         rows = {row_id: train["body"].index(body) for row_id, body in engine.rows(query)}
         found = np.zeros((60, 3))
         for row_id, y, evidence in engine.rows(text.evidence):

@@ -1,11 +1,6 @@
--- Priority sampling of the distinct rows, each known by the hash of its values: the heavier a row or the rarer its
--- class, the likelier it is to be picked. The hash stands in for a random number, so row order doesn't matter.
-WITH sqlnb_distinct AS (
-  SELECT pattern, label, SUM(weight) AS weight, COUNT(*) AS copies FROM $rows GROUP BY pattern, label
-)
-SELECT d.pattern, d.label, c.y, d.weight, d.copies, c.boost,
-  d.weight * c.boost * 1073741824 / (d.pattern % 1073741824 + 1) AS priority
-FROM sqlnb_distinct AS d
-JOIN $classes AS c ON c.label = d.label
-ORDER BY priority DESC, d.pattern, c.y
-LIMIT $size
+-- One in every few of a class's distinct rows, with all its copies. A hash chooses them, so row order doesn't matter.
+SELECT sqlnb_y, sqlnb_unit, MIN($seed) AS sqlnb_seed, CAST($copies AS DOUBLE) AS sqlnb_copies,
+  SUM(sqlnb_total_weight) AS sqlnb_total_weight, $values
+FROM $rows
+WHERE $seed % CAST($stride AS BIGINT) = 0
+GROUP BY sqlnb_y, sqlnb_unit, $values

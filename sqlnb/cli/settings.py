@@ -9,11 +9,20 @@ import sqlnb
 from sqlnb.cli.options import columns, gathered, numbers_by, split
 
 
-def _settings(tune: bool, prior: Sequence[str], **options: Any) -> dict[str, Any]:
-    as_given = ("target", "exclude", "weight", "group", "time", "alpha", "positive", "time_zone")
+def _settings(tune: bool, prior: Sequence[str], increasing: Any, decreasing: Any, **options: Any) -> dict[str, Any]:
+    as_given = ("target", "exclude", "weight", "group", "time", "alpha", "positive", "time_zone", "crosses")
     plain = {name: options.pop(name) for name in as_given}
     priors = dict(numbers_by(text, "--prior", "CLASS=PROBABILITY") for text in prior)
-    chosen = {**plain, "priors": priors or None, "features": _features(**options), "tune": tune}
+    if both := set(increasing or ()) & set(decreasing or ()):
+        raise click.UsageError(f"{both.pop()!r} cannot be both --increasing and --decreasing")
+    monotone = dict.fromkeys(increasing or (), "increasing") | dict.fromkeys(decreasing or (), "decreasing")
+    chosen = {
+        **plain,
+        "priors": priors or None,
+        "monotone": monotone or None,
+        "features": _features(**options),
+        "tune": tune,
+    }
     return {name: value for name, value in chosen.items() if value is not None}
 
 
@@ -60,6 +69,9 @@ settings = gathered(
     _settings,
     click.option("-t", "--target", metavar="COL", help="The column to predict."),
     click.option("--tune/--no-tune", default=True, help="The most accurate model (the default), or the textbook's."),
+    click.option("--crosses/--no-crosses", default=True, help="Whether tuning may combine columns (the default)."),
+    columns("--increasing", help="Numbers whose rise never lowers the positive class's probability."),
+    columns("--decreasing", help="Numbers whose rise never raises it."),
     columns("--features", help="Use only these columns, and those given a kind below.  [default: all]"),
     columns("--exclude", help="Columns to leave out."),
     click.option("--weight", metavar="COL", help="A column of row weights."),

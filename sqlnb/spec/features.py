@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlnb.basics import NUMERIC, TEMPORAL, ColumnType, check_choice, check_list, check_number, check_whole
 from sqlnb.errors import Error
@@ -14,6 +14,7 @@ CROSS = " × "
 MAX_BINS = 1000
 MAX_NGRAMS = 5
 MAX_FOCUS = 10
+DIRECTIONS = ("increasing", "decreasing")
 
 # What the textbook model does where the user set nothing.
 TEXTBOOK: dict[str, Any] = {
@@ -89,6 +90,18 @@ class Feature:
             self._set(setting, None if value is None else bool(value))
 
 
+class Layer(NamedTuple):
+    """A feature's counts, added up more coarsely, and what those say beyond a still coarser parent's.
+
+    `bins` and `parent` give each part's number of bins: 1 for all the levels of a category, and 0 to ignore the part.
+    """
+
+    bins: tuple[int, ...]
+    parent: tuple[int, ...]  # all 0 for the classes' overall shares
+    weight: float
+    alpha: float  # shared out by the parent's class shares
+
+
 @dataclass(frozen=True)
 class Discrete(Feature):
     """A feature that puts each row in one of its levels."""
@@ -96,10 +109,21 @@ class Discrete(Feature):
     _: KW_ONLY
     missing: bool | None = None  # NULL is a level of its own, rather than no evidence
     shrink: bool | None = None  # share `alpha` out by class size, so that a rare level says little
+    layers: Sequence[Layer] | None = None  # from tuning: the evidence is the weighted sum of theirs
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._check_switches("missing", "shrink")
+        if self.layers is not None:
+            if not (self.missing and self.alpha and isinstance(self, Binned | Cross)):
+                raise Error("Layers need a Binned or a Cross, with missing=True and an alpha above 0.")
+            self._set("layers", tuple(self._checked(Layer(*layer)) for layer in check_list("layers", self.layers)))
+
+    def _checked(self, layer: Layer) -> Layer:
+        bins, parent = (tuple(check_whole("A layer's bins", n, 0, MAX_BINS) for n in each) for each in layer[:2])
+        if not len(bins) == len(parent) == len(self.members):
+            raise Error(f"A layer of {self.name!r} must give a number of bins for each of its parts.")
+        return Layer(bins, parent, check_number("weight", layer.weight, 0), check_number("alpha", layer.alpha, 1e-100))
 
 
 @dataclass(frozen=True)
@@ -142,9 +166,12 @@ class Binned(Discrete):
     column: str
     bins: int | None = None
     edges: Sequence[float] | None = None
+    _: KW_ONLY
+    monotone: str | None = None  # how the positive class's probability may move as the number rises
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        check_choice("monotone", self.monotone, DIRECTIONS)
         if self.bins is not None and self.edges is not None:
             raise Error(f"Binned({self.column!r}) takes bins or edges, not both.")
         if self.bins is not None:

@@ -60,6 +60,15 @@ class Spec:
     holdout: Holdout = field(default=Holdout(), compare=False)
     earlier_fingerprints: Mapping[str, str] = field(default_factory=dict, compare=False)  # by today's
 
+    def __post_init__(self) -> None:
+        """A monotone column's promise holds only if nothing else reads the column, and there are two classes."""
+        for member in (member for feature in self.features for member in feature.members):
+            if isinstance(member, Binned) and member.monotone:
+                if [feature for feature in self.features if member.column in feature.reads] != [member]:
+                    raise Error(f"{member.column!r} is monotone, so no cross or other feature may read it.")
+                if len(self.labels) > 2:
+                    raise Error(f"monotone needs two classes, and {self.target!r} would have {len(self.labels)}.")
+
     @property
     def reading(self) -> Reading:
         return Reading(self.types, self.time_zone, self.spellings, self.shapes or {})

@@ -72,7 +72,7 @@ def learn(source: Source, options: FitOptions, scratch: Scratch) -> tuple[Spec, 
 
     with_labels, _ = counted(dataclasses.replace(spec, features=()))
     named = {item.reads[0] for item in selection.features if not isinstance(item, str | Cross)}
-    spec, known = tune(source, dataclasses.replace(with_labels, features=spec.features), scratch, named, options.alpha)
+    spec, known = tune(source, dataclasses.replace(with_labels, features=spec.features), scratch, named, options)
     read = {spec.target, spec.weight, *(name for feature in spec.features for name in feature.reads)}
     types = {name: kind for name, kind in spec.types.items() if name in read}
     spec = dataclasses.replace(spec, features=tuple(map(settled, spec.features)), types=types, tuned=True)

@@ -39,6 +39,7 @@ def options_or_spec(
     if spec is not None:
         frozen = as_spec(spec)
         options |= {"exclude": options.get("exclude") or None, "target": None if target == frozen.target else target}
+        options["crosses"] = None if options.get("crosses", True) else False
         if given := [option for option, value in options.items() if value is not None]:
             raise Error(f"A spec holds every decision, so {given[0]}= cannot be given with it.")
         return frozen.afresh().in_zone(engine.time_zone())

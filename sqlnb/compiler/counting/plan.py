@@ -17,4 +17,4 @@ def plain_plan(terms: Sequence[Term], tallied: Collection[str] = ()) -> Counting
     """The terms named in `tallied` already have their entries counted."""
     wanted = [term for term in terms if term.tally_group is not None and term.name not in tallied]
     measured = [term for term in terms if type(term).measures is not Term.measures]
-    return CountingPlan(grouped(wanted, lambda term: (type(term), term.tally_group)), measured)
+    return CountingPlan(grouped(wanted, lambda term: term.tally_group), measured)

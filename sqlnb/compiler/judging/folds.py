@@ -14,23 +14,13 @@ from sqlnb.basics import TEMPORAL
 from sqlnb.compiler.columns import SOURCE, Columns
 from sqlnb.dialects import Dialect
 from sqlnb.spec import Holdout, Spec
-from sqlnb.syntax import (
-    PREFIX,
-    Node,
-    Source,
-    aliased,
-    all_named,
-    all_of,
-    any_of,
-    case,
-    column,
-    named,
-    select,
-    sql,
-    step,
-)
+from sqlnb.syntax.nodes import PREFIX, Node, all_named, all_of, any_of, case, column, named
+from sqlnb.syntax.queries import aliased, select
+from sqlnb.syntax.source import Source
+from sqlnb.syntax.templates import sql, step
 
 DRAW, SEED, COPIES, DEALT, SHARE = (PREFIX + name for name in ("draw", "seed", "copies", "dealt", "share"))
+FEW_PER_FOLD = 6  # with fewer copies for each fold, they are dealt one by one, or a share might come out below 0
 UNIT, MOMENT, STRETCH = (PREFIX + name for name in ("unit", "moment", "stretch"))
 
 
@@ -53,7 +43,7 @@ def dealt(rows: Node, folds: int, dialect: Dialect) -> Node:
 
     Each part has the row's columns, its fold as DEALT, its SHARE of the row, and a DRAW of its own.
     """
-    few = 6 * folds  # with fewer copies, a share might come out below 0
+    few = FEW_PER_FOLD * folds
     part, seed = column(PREFIX + "part", "p"), column(SEED, "r")
     return step(
         "judging/deal",

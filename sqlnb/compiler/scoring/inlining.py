@@ -12,7 +12,8 @@ from sqlnb.compiler.trained import Trained
 from sqlnb.dialects import Dialect
 from sqlnb.syntax import PREFIX, Node, case, column, literal, sql, total
 
-MAX_INLINE_CELLS = 4096  # in the table of one cross or one set of bins
+MAX_INLINE_CELLS = 4096  # in the table of one set of bins or of amounts
+MAX_CROSS_CELLS = 256  # a model has dozens of crosses, and longer lists would take longer to parse than to join
 POSITION = PREFIX + "at"
 
 
@@ -35,7 +36,9 @@ class Axis(NamedTuple):
 def small_features(model: Trained) -> Node:
     """The query for the rows of the logprobs table that are worth reading back."""
     searched = [term for term in Level.among(model.terms) if len(term.keys) == 1 and not term.keys[0].labels]
-    limit = case([(is_one_of(searched), model.dialect.max_inline)] if searched else [], MAX_INLINE_CELLS)
+    crosses = [term for term in Level.among(model.terms) if len(term.keys) > 1]
+    limits = (searched, model.dialect.max_inline), (crosses, MAX_CROSS_CELLS)
+    limit = case([(is_one_of(terms), most) for terms, most in limits if terms], MAX_INLINE_CELLS)
     wanted = literal(True)
     if large := [term for term in model.terms if term.splits]:
         wanted = sql("NOT $is_large", is_large=is_one_of(large))

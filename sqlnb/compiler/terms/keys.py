@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Self
 
-from sqlnb.basics import ColumnType
+from sqlnb.basics import TEMPORAL, ColumnType
 from sqlnb.compiler.columns import Columns, as_text, is_finite
 from sqlnb.dialects import Dialect
 from sqlnb.spec import Bernoulli, Binned, Categorical, Spec
@@ -35,7 +35,7 @@ class Key:
     def of(cls, feature: Categorical | Bernoulli | Binned, types: Mapping[str, ColumnType]) -> Self:
         kind = types[feature.column]
         if isinstance(feature, Binned):
-            return cls(feature.column, "bins", "number", tuple(feature.edges or ()))
+            return cls(feature.column, "bins", "date" if kind in TEMPORAL else "number", tuple(feature.edges or ()))
         if isinstance(feature, Bernoulli):
             return cls(feature.column, "flag", "boolean")
         if feature.part:
@@ -48,7 +48,7 @@ class Key:
         return {
             "flag": ("false", "true"),
             "present": ("false", "true"),
-            "bins": bin_labels(self.edges),
+            "bins": _day_labels(self.edges) if self.type == "date" else bin_labels(self.edges),
             "month": tuple(MONTHS.split()),
             "weekday": tuple(WEEKDAYS.split()),
             "hour": tuple(f"{hour:02}:00" for hour in range(24)),
@@ -73,6 +73,7 @@ class Key:
                 value = case([(is_finite(value), value)])
             return value if self.type in ("text", "integer") else as_text(value, self.type, dialect)
         if self.rule == "bins":
+            value = day_number(value, dialect) if self.type == "date" else value
             return case([(is_finite(value), _bin(value, self.edges, 1))], self.size)
         if self.rule in ("flag", "present"):
             truth = value if self.rule == "flag" else sql("$x > 0", x=value)
@@ -95,6 +96,19 @@ class Key:
 
 def target_key(spec: Spec) -> Key:
     return Key.of(Categorical(spec.target, levels=len(spec.labels) or None), spec.types)
+
+
+def day_number(day: Node, dialect: Dialect) -> Node:
+    """A date as a number that people can read, such as 20240131, for the edges of its bins."""
+    parts = {part: dialect.date_part(part, day) for part in ("year", "month", "day")}
+    return cast(sql("$year * 10000 + $month * 100 + $day", **parts), "DOUBLE")
+
+
+def _day_labels(edges: Sequence[float]) -> tuple[str, ...]:
+    days = [f"{edge // 10000:04.0f}-{edge // 100 % 100:02.0f}-{edge % 100:02.0f}" for edge in edges]
+    if not days:
+        return ("any",)
+    return (f"before {days[0]}", *(f"{first} to {last}" for first, last in pairwise(days)), f"{days[-1]} or later")
 
 
 def _bin(value: Node, edges: Sequence[float], first: int) -> Node:

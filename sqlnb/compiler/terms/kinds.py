@@ -5,14 +5,23 @@ from dataclasses import replace
 from typing import Any
 
 from sqlnb.compiler.terms.amounts import Amounts
+from sqlnb.compiler.terms.layered import Layered
 from sqlnb.compiler.terms.level import Level
+from sqlnb.compiler.terms.monotone import Monotone
 from sqlnb.compiler.terms.normal import Normal
 from sqlnb.compiler.terms.term import Term
 from sqlnb.compiler.terms.words import Words
 from sqlnb.spec import Counts, Discrete, Feature, Gaussian, Spec, Text
 
+
+def _level(feature: Discrete, spec: Spec) -> Sequence[Term]:
+    if getattr(feature, "monotone", None):
+        return Monotone.of(feature, spec)
+    return (Layered if feature.layers else Level).of(feature, spec)
+
+
 TERMS_BY_FEATURE: dict[type[Feature], Callable[[Any, Spec], Sequence[Term]]] = {
-    Discrete: Level.of,
+    Discrete: _level,
     Gaussian: Normal.of,
     Text: Words.of,
     Counts: Amounts.of,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import Self
+from typing import ClassVar, Self
 
 from sqlnb.compiler.terms.counted import CountedTerm, cells_where
 from sqlnb.compiler.terms.entries import Entry
@@ -27,6 +27,7 @@ IN_RANGE = Wording("$subject || CASE WHEN $value LIKE '% to %' THEN ' in ' ELSE 
 class Level(CountedTerm):
     feature: Discrete
     keys: tuple[Key, ...]
+    smoothed_by: ClassVar[str] = "lidstone"
 
     @classmethod
     def of(cls, feature: Discrete, spec: Spec, key: Key | None = None) -> list[Self]:
@@ -36,7 +37,7 @@ class Level(CountedTerm):
             feature.name,
             feature,
             keys,
-            formula="lidstone",
+            formula=cls.smoothed_by,
             wording=IN_RANGE if is_ranges else HAS_LEVEL,
             description=f"binned, {len(keys[0].edges) + 1} bins" if is_ranges else feature.kind,
             tally_group="levels",

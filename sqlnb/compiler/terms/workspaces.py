@@ -67,10 +67,11 @@ class Smoothing:
     """The steps of the logprobs query. Its templates, in sql/smoothing/, have one column for each class."""
 
     def __init__(self, spec: Spec, counts: Node, priors: Node, dialect: Dialect) -> None:
-        self.counts, self.priors, self.steps = counts, priors, Steps()
+        self.spec, self.counts, self.priors, self.dialect, self.steps = spec, counts, priors, dialect, Steps()
         self._holes = {
             "label": Each(spec.labels),
             "c": Each(identifier(f"n{at}") for at in range(len(spec.labels))),
+            "share": Each(identifier(f"share{at}") for at in range(len(spec.labels))),
             "logprob": Each(logprob_columns(spec, dialect)),
             "classes": len(spec.labels),
             "impossible": IMPOSSIBLE,

@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from sqlnb.basics import NUMERIC, TEMPORAL
 from sqlnb.compiler.columns import SOURCE, Columns
-from sqlnb.compiler.terms.entries import AMOUNT, FEATURE
+from sqlnb.compiler.terms import AMOUNT, FEATURE
 from sqlnb.spec import Spec
 from sqlnb.storage import Scratch
 from sqlnb.syntax import PREFIX, Node, Steps, Value, all_named, case, cast, column, literal, named, select, sql, step

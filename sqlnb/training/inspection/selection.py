@@ -1,11 +1,13 @@
 """Which columns the user asked for, in the source's own spelling."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from sqlnb.basics import TEMPORAL
+from sqlnb.basics import NUMERIC, TEMPORAL, check_choice
 from sqlnb.errors import Error
-from sqlnb.spec import MAX_FEATURES, Cross, Feature
+from sqlnb.spec import MAX_FEATURES, Binned, Cross, Feature
+from sqlnb.spec.features import DIRECTIONS
 from sqlnb.syntax import Source
 from sqlnb.training.options import FitOptions
 
@@ -21,6 +23,9 @@ class Selection:
         self.group, self.time = group_and_time(source, options.group, options.time, self.target)
         listed = _as_list([...] if options.features is None else options.features)
         self.features = [_respelt(item, source) for item in listed if item is not ...]  # names and feature objects
+        if not options.crosses and (crosses := [f.name for f in self.features if isinstance(f, Cross)]):
+            raise Error(f"crosses=False allows no cross, but features has {crosses[0]!r}.")
+        self.features = _with_monotone(self.features, options.monotone, source, ... in listed)
         named = [name for item in self.features for name in _reads(item)]
         excluded = {source.find(name) for name in _as_list(options.exclude)}
         for role, names in ("the target", {self.target}), ("the weight", {self.weight}), ("excluded", excluded):
@@ -59,6 +64,23 @@ def group_and_time(source: Source, group: Any, time: Any, target: str) -> tuple[
         find("group", group, (*ordered, "text", "boolean"), "text"),
         find("time", time, ordered, "a date, a timestamp or a number"),
     )
+
+
+def _with_monotone(features: list[Any], monotone: Any, source: Source, takes_others: bool) -> list[Any]:
+    """The features, with a Binned for each column of `monotone=`."""
+    if monotone is not None and not isinstance(monotone, Mapping):
+        raise Error(f"monotone maps columns to directions, as in {{'age': 'increasing'}}, not {monotone!r}.")
+    for given, direction in (monotone or {}).items():
+        name = source.find(given)
+        check_choice(f"The direction of {name!r}", direction or "", DIRECTIONS)
+        if (source.types or {})[name] not in (*NUMERIC, "boolean"):
+            raise Error(f"monotone needs a number, and {name!r} is {source.sql_types.get(name, 'not one')}.")
+        own = [item for item in features if item == name or (isinstance(item, Binned) and item.column == name)]
+        if not own and not takes_others:
+            raise Error(f"monotone names {name!r}, which features must then list by name or as Binned.")
+        bins = next((item for item in own if isinstance(item, Binned)), Binned(name))
+        features = [*(item for item in features if item not in own), replace(bins, monotone=direction)]
+    return features
 
 
 def check_width(features: int) -> None:

@@ -1,83 +1,169 @@
-"""Held-out evidence: what each feature would say about a row of the sample if it had not counted that row."""
+"""Held-out evidence: what each term says about a scored row, going by the counts of the other folds."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
-from sqlnb.compiler.terms import Level, Normal, Term
-from sqlnb.spec import Feature
-from sqlnb.syntax import Node, Steps, sql, step, union_all
-from sqlnb.training.tuning.entries import cells, numbers, terms_for
+from sqlnb.compiler.terms.normal import log_density
+from sqlnb.spec import Counts, Gaussian, Text
+from sqlnb.syntax.nodes import Node, all_named, case, column, identifier, literal, named
+from sqlnb.syntax.queries import Steps, aliased, everything_in, join, select, union_all
+from sqlnb.syntax.templates import Each, sql, step
+from sqlnb.training.tuning.axes import Grid, cell_of
+from sqlnb.training.tuning.coded import Coded
 from sqlnb.training.tuning.newton import Array
-from sqlnb.training.tuning.sample import Sample, listed
+from sqlnb.training.tuning.sample import FOLDS
 
-LEAST_ALPHA = 1e-3  # stands in for 0, whose evidence is infinite
+
+@dataclass(frozen=True)
+class Cells:
+    """A grid's counts. They give evidence in two forms: plain, and refined, which is what they add to the parent's."""
+
+    grid: Grid
+    alpha: float
+    parent: Grid = ()
+    refined_alpha: float = 1.0
+    fold: str = "fold"  # or "row_fold", to hold out single rows whatever the model's holdout
+
+
+@dataclass(frozen=True, eq=False)
+class Given:
+    """A text feature, whose evidence is a table of (row_id, y, evidence)."""
+
+    feature: Text
+    table: Node
+
+
+Member: TypeAlias = Cells | Gaussian | Counts | Given
 
 
 @dataclass(frozen=True, eq=False)
 class Slot:
-    """Evidence that shares one weight. A feature whose own weight is set counts that many times."""
+    """Evidence that shares one weight."""
 
-    features: tuple[Feature, ...] = ()
-    offsets: Array = None  # or, with no features, evidence that depends only on the class
-    query: Node | None = None  # or it is given, as (row_id, y, evidence), for the one feature
-    centre: float = 0.0  # where the weight starts, and what it is drawn toward
+    members: tuple[Member, ...] = ()
+    refined: bool = False
+    offsets: Array = None  # or, with no members, evidence that depends only on the class
+    is_trusted: bool = False  # its weight is drawn toward a guess, and not toward 0
     cost: float = 0.0  # the log-likelihood that each unit of weight must earn
+    toll: float = 0.0  # the log-likelihood that it must earn to stay at all
 
 
-def factor(feature: Feature) -> float:
-    return 1.0 if feature.weight is None else feature.weight
-
-
-def evidence(steps: Steps, sample: Sample, slots: Sequence[Slot]) -> Node:
-    """Rows of (row_id, y, slot, evidence), to be added up. Where there is none, it is 0."""
-    queries = []
-    families: dict[str, list[tuple[Term, int]]] = defaultdict(list)
-    for at, slot in enumerate(slots):
-        if slot.query is not None:
-            given = "SELECT row_id, y, $slot AS slot, $factor * evidence AS evidence FROM $given"
-            queries.append(sql(given, slot=at, factor=factor(slot.features[0]), given=steps.add("given", slot.query)))
-            continue
-        for term in terms_for(sample, slot.features):
-            families[_family(term)].append((term, at))
-    for family, members in families.items():
-        terms = [term for term, _ in members]
-        settings = [
-            {"feature": number, "slot": at, "factor": factor(term.feature)} | _smoothing(sample, family, term.feature)
-            for number, (term, at) in enumerate(members)
-        ]
-        if family == "gaussian":
-            entries = numbers(sample, [term.feature.reads[0] for term in terms])
+def evidence(steps: Steps, coded: Coded, slots: Mapping[str, Slot]) -> Node:
+    """For each fitted row (row_id) and each class (y), a column of evidence for each slot, under its name."""
+    groups = list(dict.fromkeys(slot.members for slot in slots.values()))
+    # A join for each grid is several times faster than a pivot, where the engine can plan that many.
+    lone = [group[0] for group in groups if len(group) == 1 and isinstance(group[0], Cells)]
+    lone = lone if len(lone) <= coded.dialect.max_joins else []
+    pooled = [group for group in groups if len(group) > 1 or group[0] not in lone]
+    joins, values, sums = [join(coded.sample.classes, "k")], {}, {}
+    if lone:
+        lookup = steps.add("cell_evidence", _cell_evidence(coded, lone), materialized=coded.dialect.materialized(True))
+    for term, cells in enumerate(lone):
+        own = sql("SELECT * FROM $lookup WHERE term = $term", lookup=lookup, term=term)
+        cell, y = column("cell", f"e{term}"), column("y", f"e{term}")
+        joins.append(join(own, f"e{term}", sql("$c = $own AND $y = k.y", c=cell, own=cell_of(cells.grid), y=y), "LEFT"))
+    for name, slot in slots.items():
+        form = "refined" if slot.refined else "plain"
+        if slot.members in pooled:
+            sums[name] = sql("SUM(CASE WHEN slot = $at THEN $e END)", at=pooled.index(slot.members), e=column(form))
+            values[name] = column(name, "pooled")
         else:
-            entries = cells(sample, terms, amounts=family == "lidstone")
-        entries = steps.add(f"{family}_entries", entries)
-        query = step(
-            f"tuning/{family}",
-            cells=entries,
-            numbers=entries,
-            settings=listed(list(settings[0]), (list(row.values()) for row in settings)),
-            classes=sample.classes,
-            class_count=len(sample.shares),
-            scored=sample.scored,
-        )
-        queries.append(sql("SELECT * FROM $family", family=steps.add(family, query)))
-    nothing = sql("SELECT row_id, y, 0 AS slot, w AS evidence FROM $sample WHERE FALSE", sample=sample.table)
-    return steps.add("evidence", union_all(queries or [nothing]))
+            term = next(at for at, cells in enumerate(lone) if (cells,) == slot.members)
+            values[name] = _in_own_fold(form, f"e{term}", lone[term])
+    if pooled:
+        parts = _parts(steps, coded, pooled)
+        pivot = sql("SELECT row_id, y, $sums FROM $parts GROUP BY row_id, y", sums=all_named(sums), parts=parts)
+        joins.append(join(pivot, "pooled", sql("pooled.row_id = r.row_id AND pooled.y = k.y"), "LEFT"))
+    columns = [named(sql("COALESCE($e, 0)", e=e), name) for name, e in values.items()]
+    query = select([column("row_id", "r"), column("y", "k"), *columns], aliased(coded.fitted, "r"), joins=joins)
+    return steps.add("evidence", query)
 
 
-def _family(term: Term) -> str:
-    """The file in sql/ that holds the term's rows out."""
-    if isinstance(term, Normal):
-        return "gaussian"
-    return "shrunk" if isinstance(term, Level) and term.feature.shrink and term.feature.missing else "lidstone"
+def _parts(steps: Steps, coded: Coded, groups: Sequence[Sequence[Member]]) -> Node:
+    """Rows of (row_id, y, slot, plain, refined), to be added up for each group."""
+    by_kind = defaultdict(list)
+    for slot, members in enumerate(groups):
+        for member in members:
+            by_kind[type(member)].append((slot, member))
+    writers: dict[type, Any] = {
+        Cells: partial(_of_cells, steps),
+        Gaussian: _of_gaussians,
+        Counts: _of_amounts,
+        Given: _of_texts,
+    }
+    return union_all(everything_in(steps.add("held_out", writers[kind](coded, each))) for kind, each in by_kind.items())
 
 
-def _smoothing(sample: Sample, family: str, feature: Any) -> dict[str, Any]:
-    if family == "gaussian":
-        return {}
-    alpha = max((1.0 if feature.alpha is None else feature.alpha) / sample.unit, LEAST_ALPHA)
-    if family == "shrunk":
-        return {"pseudo": float(sample.pseudo_counts(sample.strength(alpha * sample.unit)).sum())}
-    side = -1 if getattr(feature, "event", None) == "complement" else 1
-    return {"alpha": alpha, "shrink": int(bool(getattr(feature, "shrink", False))), "side": side}
+def _cell_evidence(coded: Coded, members: Sequence[Cells]) -> Node:
+    """By term, cell and class, with each form of evidence in a column for each fold."""
+    cells, parents = [cell_of(each.grid) for each in members], [cell_of(each.parent) for each in members]
+    fold, pseudo = members[0].fold, coded.pseudo_count
+    settings = [(at, pseudo(each.alpha), pseudo(each.refined_alpha)) for at, each in enumerate(members)]
+    names = ("n", "share", "plain", "refined")
+    return step(
+        "tuning/cells",
+        counted=coded.long(coded.counted, ("y", "w", fold), cell=cells, parent=parents),
+        settings=coded.dialect.small_table(("term", "pseudo", "refined_pseudo"), settings),
+        classes=coded.sample.classes,
+        fold=column(fold),
+        each_fold=Each(range(FOLDS)),
+        **{name: Each(identifier(f"{name}{at}") for at in range(FOLDS)) for name in names},
+    )
+
+
+def _in_own_fold(form: str, alias: str, cells: Cells) -> Node:
+    return case(((at, column(f"{form}{at}", alias)) for at in range(FOLDS)), of=column(cells.fold, "r"))
+
+
+def _of_cells(steps: Steps, coded: Coded, members: Sequence[tuple[int, Cells]]) -> Node:
+    slots, cells = [slot for slot, _ in members], [each for _, each in members]
+    return sql(
+        """SELECT r.row_id, e.y, r.slot, $plain AS plain, $refined AS refined
+           FROM $scored AS r JOIN $evidence AS e ON e.term = r.term AND e.cell = r.cell""",
+        scored=coded.long(coded.fitted, ("row_id", cells[0].fold), cell=[cell_of(c.grid) for c in cells], slot=slots),
+        evidence=steps.add("cell_evidence", _cell_evidence(coded, cells)),
+        **{form: _in_own_fold(form, "e", cells[0]) for form in ("plain", "refined")},
+    )
+
+
+def _of_gaussians(coded: Coded, members: Sequence[tuple[int, Gaussian]]) -> Node:
+    numbers = [coded.numbers[feature][0] for _, feature in members]
+    return step(
+        "tuning/gaussians",
+        counted=coded.long(coded.counted, ("y", "w", "fold"), x=numbers),
+        scored=coded.long(coded.fitted, ("row_id", "fold"), x=numbers),
+        settings=coded.dialect.small_table(("term", "slot"), enumerate(slot for slot, _ in members)),
+        classes=coded.sample.classes,
+        folds=_folds(coded),
+        density=log_density(column("x", "r"), literal(1), column("mean", "m"), column("variance", "m")),
+    )
+
+
+def _of_amounts(coded: Coded, members: Sequence[tuple[int, Counts]]) -> Node:
+    settings = []
+    numbers: list[Node] = []
+    for slot, feature in members:
+        alpha = coded.pseudo_count(1.0 if feature.alpha is None else feature.alpha) / len(coded.sample.shares)
+        for x in coded.numbers[feature]:
+            settings.append((len(numbers), slot, alpha, -1 if feature.event == "complement" else 1))
+            numbers.append(x)
+    return step(
+        "tuning/amounts",
+        counted=coded.long(coded.counted, ("y", "w", "fold"), x=numbers),
+        scored=coded.long(coded.fitted, ("row_id", "fold"), x=numbers),
+        settings=coded.dialect.small_table(("term", "slot", "alpha", "side"), settings),
+        classes=coded.sample.classes,
+        folds=_folds(coded),
+    )
+
+
+def _of_texts(coded: Coded, members: Sequence[tuple[int, Given]]) -> Node:
+    query = "SELECT row_id, y, $slot AS slot, evidence AS plain, evidence AS refined FROM $table"
+    return union_all(sql(query, slot=slot, table=given.table) for slot, given in members)
+
+
+def _folds(coded: Coded) -> Node:
+    return coded.dialect.small_table(["fold"], [[at] for at in range(FOLDS)])

@@ -1,191 +1,142 @@
-"""The sample that tuning works on. It stays in the database, with one row for all the copies of a source row."""
+"""The distinct rows that tuning works on. They stay in the database."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
-from sqlglot import exp
 
 from sqlnb.basics import NUMERIC
-from sqlnb.compiler.columns import SOURCE, Columns
+from sqlnb.compiler.columns import Columns
+from sqlnb.compiler.judging.folds import FEW_PER_FOLD, unit_hash
 from sqlnb.compiler.terms import target_key
+from sqlnb.dialects import Dialect
 from sqlnb.engines import Engine
-from sqlnb.spec import Spec
+from sqlnb.spec import Spec, Text
 from sqlnb.storage import Scratch
-from sqlnb.syntax.nodes import PREFIX, Node, cast, column, identifier, literal, named
-from sqlnb.syntax.queries import aliased, select
-from sqlnb.syntax.source import Source
-from sqlnb.syntax.templates import Each, sql, step
+from sqlnb.syntax import PREFIX, Each, Node, Source, cast, column, identifier, literal, named, quoted, select, sql, step
 from sqlnb.training.tuning.newton import Array
 
-MOST_ROWS, MOST_CELLS, WIDE_ROWS = 40_000, 4_000_000, 10_000  # a wide table gets fewer rows, down to WIDE_ROWS
-MOST_PAIRS, FEWEST_SCORED = 120_000, 500  # the weights are fitted on pairs of a row and a wrong class
-
-
-class SampleColumns(Columns):
-    """The source's columns, under the aliases that they have in the sample."""
-
-    def __init__(self, table: Node, aliases: Mapping[str, str], source: Columns) -> None:
-        super().__init__(source.source, source.reading, source.dialect, training=True)
-        self.relation, self._aliases = aliased(table, SOURCE), aliases
-
-    def raw(self, name: str) -> Node:
-        return column(self._aliases[name], SOURCE)
+FOLDS = 8
+MOST_ROWS, MOST_CELLS, WIDE_ROWS = 500_000, 8_000_000, 20_000  # a wide table gets fewer rows, down to WIDE_ROWS
+TEXT_ROWS = 40_000  # where there is text, which is dear to copy
+RARE = 0.25  # a class is sampled as if it had at least this part of an equal share
+Y, UNIT, WEIGHT = PREFIX + "y", PREFIX + "unit", PREFIX + "total_weight"
 
 
 @dataclass(frozen=True)
 class Sample:
-    """`table` has these columns, beside the source's:
+    """`columns` reads a table that has the features' columns, and beside them:
 
-    row_id  from 1, in an order that is as good as random
-    y       the class, from 0
-    w       the row's weight, where 1 is a typical observation
-    weight  that of all its copies, in the source's own weights
-    held    the part of `w` to subtract from the counts to leave one observation out
-    own     that part in the source's own weights
+    Y       the class, from 0
+    UNIT    a hash that the rows which are held out together share, if any are
+    SEED    a hash that tells the rows apart, and stands in for a random number
+    COPIES  how many independent observations the row stands for
+    WEIGHT  the weight of them all in the source
     """
 
     engine: Engine
     spec: Spec
     source: Source
-    total: int  # rows in the source
-    table: Node
     columns: Columns
-    order: tuple[str, ...]  # of the columns, by their content
-    rows: int
-    class_weights: Array  # the sums of `w`; a rare class has more than its share
-    source_weights: Array  # the same in the source
-    unit: float  # the source's weight for one observation
-    most_scored: int = MOST_ROWS  # fewer where rows are dear to score
-
-    @property
-    def size(self) -> float:
-        return float(self.class_weights.sum())
+    order: tuple[str, ...]  # of the columns, by their content, so that their names and places don't matter
+    # By class:
+    weights: Array  # in the source
+    sampled_weights: Array
+    squares: Array  # the sum of each observation's squared weight, in the sample
+    parts: Array  # the sample's rows, once they are dealt out to folds
+    observations: Array
 
     @property
     def shares(self) -> Array:
-        return self.class_weights / self.size
-
-    @property
-    def scored(self) -> int:
-        """The weights are fitted on the rows up to this one, with the counts of all."""
-        return min(self.rows, self.most_scored, max(FEWEST_SCORED, MOST_PAIRS // (len(self.class_weights) - 1)))
+        return self.weights / self.weights.sum()
 
     @property
     def classes(self) -> Node:
-        return listed(("y", "share"), enumerate(self.shares.tolist()))
+        return self.engine.dialect.small_table(("y", "share"), enumerate(self.shares.tolist()))
 
-    def value(self, name: str) -> Node:
-        """A column, in a query that reads `columns.relation`."""
-        return self.columns.value(name)
+    def unit(self, observation_weights: Array | None = None) -> float:
+        """The weight that says as much as one independent row: Kish's, averaged by the classes' squared residuals.
 
-    def pseudo_counts(self, strength: float) -> Array:
-        """For each class, what shrinks a level toward the prior about as hard whatever the classes' balance."""
-        return strength * self.shares / _impurity(self.class_weights)
+        By default it is that of the source, and otherwise that of a sample whose rows weigh this much in each class.
+        """
+        if observation_weights is None:
+            observation_weights = self.observation_weights
+        surprise = self.weights * (1 - self.shares) ** 2 + 1e-300
+        redundancy = self.spec.holdout.redundancy
+        if self.spec.holdout.unit == "days":  # whose rows share some of their columns, and not all as a customer's do
+            redundancy = math.sqrt(redundancy)
+        elif self.spec.holdout.unit == "copies":  # which are one observation already
+            redundancy = 1.0
+        return float(np.average(observation_weights, weights=surprise)) * redundancy
+
+    @property
+    def observation_weights(self) -> Array:
+        return self.squares / self.sampled_weights
 
     def alpha(self, strength: float) -> float:
-        """The same shrinkage, as the `alpha` of a feature that counts the whole source."""
-        return strength * self.unit / _impurity(self.source_weights) / len(self.source_weights)
-
-    def strength(self, alpha: float) -> float:
-        return alpha / self.alpha(1)
+        """The `alpha` that shrinks a cell about as hard as this many observations, whatever the classes' balance."""
+        impurity = max(float(self.shares @ (1 - self.shares)), 1e-12)  # Gini's
+        return float(f"{strength * self.unit() / impurity / len(self.weights):.4g}")
 
 
-def draw(engine: Engine, source: Source, spec: Spec, scratch: Scratch) -> Sample:
-    dialect, columns = engine.dialect, Columns(source, spec.reading, engine.dialect, training=True)
+def draw(source: Source, spec: Spec, scratch: Scratch) -> Sample:
+    engine, dialect, holdout = scratch.engine, scratch.engine.dialect, spec.holdout
+    reading = replace(spec.reading, types={**(source.types or {}), **spec.types}, time_zone=spec.time_zone or "UTC")
+    columns, target = Columns(source, reading, dialect, training=True), target_key(spec)
     names = sorted({name for feature in spec.features for name in feature.reads})
+    label = target.label(target.compute(target.read(columns), dialect))
+    y = sql("$position - 1", position=dialect.position(label, spec.labels))
     weight = columns.weight(spec.weight) if spec.weight else cast(1, "DOUBLE")
-    target = target_key(spec)
-    label = target.compute(target.read(columns), dialect)
+    unit = unit_hash(columns, holdout) if holdout.unit in ("groups", "days") else cast(None, "BIGINT")
 
     def rows(values: Iterable[Node]) -> Node:
-        chosen = select([named(label, "label"), named(weight, "weight"), *values], columns.relation)
-        return sql("SELECT * FROM $rows WHERE weight > 0", rows=dialect.fence(chosen))
+        chosen = select([named(y, Y), named(weight, WEIGHT), named(unit, UNIT), *values], columns.relation)
+        return sql("SELECT * FROM $rows WHERE sqlnb_y >= 0 AND sqlnb_total_weight > 0", rows=dialect.fence(chosen))
 
-    def classes(boosts: Sequence[float]) -> Node:
-        given = listed(("y", "name", "boost"), zip(range(len(boosts)), spec.labels, boosts, strict=True))
-        return sql(
-            "SELECT y, $key AS label, boost FROM $given", key=target.unlabel(column("name"), dialect), given=given
-        )
-
-    aliases = {name: f"{PREFIX}v{at}" for at, name in enumerate(names)}
-    each = Each(map(identifier, aliases.values()))
-    marks = rows(named(_mark(columns, name), alias) for name, alias in aliases.items())
-    totals: Array = np.array(
-        engine.rows(step("tuning/totals", rows=marks, classes=classes([1.0] * len(spec.labels)), mark=each))
-    )
-    source_weights = totals[:, 1].astype(float)
-    # Hashing the columns in an order that their content decides makes the sample the same under any names.
-    content = {name: [f"{float(mark or 0):.9e}" for mark in totals[:, at]] for at, name in enumerate(names, 2)}
+    marks = Each(identifier(f"mark{at}") for at in range(len(names)))
+    census = step("tuning/census", rows=rows(map(named, (_mark(columns, name) for name in names), marks)), mark=marks)
+    sizes, weights, *sums = np.array(engine.rows(census), dtype=float).T
+    content = {name: [f"{mark:.9e}" for mark in own] for name, own in zip(names, sums, strict=True)}
     order = tuple(sorted(names, key=content.__getitem__))
 
-    size = min(MOST_ROWS, max(WIDE_ROWS, MOST_CELLS // len(names)))
-    boosts = np.maximum(1, source_weights.mean() / 4 / source_weights)
-    pattern = named(dialect.hash([columns.steady(name) for name in order]), "pattern")
-    boosted = classes(boosts.tolist())
-    picked = scratch.table("picked", step("tuning/pick", rows=rows([pattern]), classes=boosted, size=size))
-    copies = Copies(*map(float, engine.rows(step("tuning/copies", picked=picked))[0]))
-    unit, most_held = copies.observation(len(names))
+    pattern = named(dialect.hash([columns.steady(name) for name in order]), PREFIX + "pattern")
+    seed = dialect.hash([column(PREFIX + "pattern"), column(Y), column(UNIT)])
+    most = min(MOST_ROWS, max(WIDE_ROWS, MOST_CELLS // len(names)))
+    if any(isinstance(feature, Text) for feature in spec.features):
+        most = min(most, TEXT_ROWS)
+    if sizes.sum() > most:
+        distinct = step("tuning/distinct", rows=rows([pattern]), count=dialect.approx_distinct(cast(seed, "TEXT")))
+        sizes = np.minimum(sizes, FOLDS * np.array(engine.rows(distinct), dtype=float)[:, 0])
+    strides = np.ceil(sizes / quotas(sizes, most))
 
-    values = rows([pattern, *(named(columns.raw(name), alias) for name, alias in aliases.items())])
-    cut = copies.lowest_priority if copies.distinct == size else 0.0
-    holes = {"unit": unit, "most_held": most_held, "cut": cut, "value": each}
-    table = scratch.table("sample", step("tuning/sample", picked=picked, rows=values, **holes))
-    class_weights = np.full(len(spec.labels), 1e-3)
-    for y, n in engine.rows(sql("SELECT y, SUM(w) FROM $sample GROUP BY y", sample=table)):
-        class_weights[y] = n
-    own = SampleColumns(table, aliases, columns)
-    total, count = int(totals[:, 0].sum()), int(copies.distinct)
-    return Sample(engine, spec, source, total, table, own, order, count, class_weights, source_weights, unit)
+    copies = sql("SUM(sqlnb_total_weight)" if holdout.frequencies else "COUNT(*)")
+    if holdout.unit == "copies" or all(isinstance(feature, Text) for feature in spec.features):
+        copies = literal(1)
+    values = [named(columns.value(name), quoted(name)) for name in names]
+    holes = {"seed": seed, "copies": copies, "stride": by_class(strides, column(Y), dialect)}
+    query = step("tuning/pick", rows=rows([pattern, *values]), values=[column(quoted(n)) for n in names], **holes)
+    table = scratch.table("sample", query)
 
-
-@dataclass(frozen=True)
-class Copies:
-    """How the picked rows repeat. A row's weight is the sum over its copies."""
-
-    distinct: float
-    lowest_priority: float
-    weight: float
-    per_row: float  # the mean weight in the source
-    least: float
-    typical: float
-    fractional: float
-    disputed: float  # of the weight of repeated values, the share that occurs with several classes
-
-    def observation(self, columns: int) -> tuple[float, float]:
-        """The weight of one observation, and the most observations to hold out at once.
-
-        In a frequency table the copies of a row are independent observations. Where a table was oversampled or joined
-        to many rows they are one, and holding out one copy would reward a cross for remembering the others. Independent
-        copies give themselves away by disagreeing about the class.
-        """
-        one = self.per_row if self.fractional else 1.0
-        if columns <= 3:
-            return one, 1.0
-        if self.disputed >= 0.1:
-            return max(one, min(self.least, self.weight / 1000)), 1.0
-        # A row that makes up much of the table is a frequency all the same.
-        most = max(one, self.weight / 100)
-        unit = min(self.typical, most) if self.distinct >= 100 else one
-        return unit, most / unit if self.distinct >= 100 or self.fractional else 1.0
+    figures = np.full((len(spec.labels), 4), 1e-9)
+    for at, *row in engine.rows(step("tuning/sampled", sample=table, few=FEW_PER_FOLD * FOLDS, folds=FOLDS)):
+        figures[at] = row
+    types = {name: "timestamp" if spec.types[name] == "instant" else spec.types[name] for name in names}
+    own = Columns(Source(table, types), spec.reading, dialect, training=True)
+    return Sample(engine, spec, source, own, order, weights, *figures.T)
 
 
-def listed(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> Node:
-    """A small table from Python, written into the query."""
-    alias = exp.TableAlias(this=identifier(PREFIX + "listed"), columns=list(map(identifier, names)))
-    values = exp.Values(expressions=[exp.Tuple(expressions=list(map(literal, row))) for row in rows], alias=alias)
-    return exp.Select(expressions=[exp.Star()], from_=exp.From(this=values))
+def quotas(sizes: Array, most: int) -> Array:
+    """How many rows of each class to take, for about `most` in all."""
+    return np.minimum(sizes, most * np.maximum(sizes / sizes.sum(), RARE / len(sizes)))
+
+
+def by_class(numbers: Array, y: Node, dialect: Dialect) -> Node:
+    return dialect.pick(sql("$y + 1", y=y), numbers.tolist())
 
 
 def _mark(columns: Columns, name: str) -> Node:
     """A number that is cheap to add up, and whose sums tell columns apart."""
-    if columns.source.types and columns.source.types[name] in NUMERIC:
+    if columns.types[name] in NUMERIC:
         return columns.number(name)
-    return sql("ASCII(RIGHT(CAST($x AS TEXT), 1))", x=columns.steady(name))
-
-
-def _impurity(weights: Array) -> float:
-    shares = weights / math.fsum(weights)
-    return max(float(shares @ (1 - shares)), 1e-12)
+    return sql("ASCII(RIGHT($text, 1))", text=columns.value(name, "text"))

@@ -13,7 +13,7 @@ from sqlnb.compiler.counting.counts import counts
 from sqlnb.spec import Text
 from sqlnb.storage import Scratch
 from sqlnb.syntax import Node, Steps, sql
-from sqlnb.training.tuning.sample import Sample
+from sqlnb.training.tuning.coded import Coded
 from sqlnb.training.tuning.text_corpus import Corpus
 from sqlnb.training.tuning.text_fit import Dials, Fit, evidence, fit, held_out, uses
 
@@ -35,8 +35,8 @@ class TunedText:
     rows: int  # the sample's first rows, which that query covers
 
 
-def tune_text(sample: Sample, feature: Text, scratch: Scratch) -> TunedText:
-    corpus = Corpus(sample, feature.column, scratch)
+def tune_text(coded: Coded, feature: Text, scratch: Scratch) -> TunedText:
+    corpus = Corpus(coded, feature.column, scratch)
     chosen = CHOSEN_BERNOULLI if feature.event == "bernoulli" else CHOSEN | {"presence": corpus.length > SHORT}
     bag = _filled(feature, chosen)
     if feature.ngrams is not None or feature.alpha == 0:  # without smoothing, nearly any pair rules classes out
@@ -113,7 +113,7 @@ def _whole(corpus: Corpus, feature: Text) -> Trial:
 def _pilot(corpus: Corpus, feature: Text) -> Trial:
     """Count some of the sample, with the held-out documents among them."""
     sample, steps = corpus.sample, Steps()
-    rows = math.ceil(sample.rows * PILOT / corpus.sampled_characters)
+    rows = math.ceil(corpus.coded.rows * PILOT / corpus.sampled_characters)
     chosen = "SELECT * FROM $documents WHERE row_id <= $rows OR row_id IN (SELECT row_id FROM $held)"
     documents = sql(chosen, documents=corpus.documents, rows=rows, held=corpus.held)
     query = sql(

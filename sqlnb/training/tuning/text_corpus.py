@@ -5,32 +5,36 @@ import math
 import numpy as np
 
 from sqlnb.storage import Scratch
-from sqlnb.syntax import Node, column, named, select, sql, step
+from sqlnb.syntax import Node, sql, step
+from sqlnb.training.tuning.coded import Coded
 from sqlnb.training.tuning.newton import Array
-from sqlnb.training.tuning.sample import Sample, listed
 
 MOST_HELD, EFFORT = 3000, 120_000  # long documents and many classes are dear, so fewer documents are held out
 FEWEST_SCORED, SCORED_CHARACTERS = 2000, 3e6  # likewise of the rows on which text is weighed against other columns
 
 
 class Corpus:
-    def __init__(self, sample: Sample, name: str, scratch: Scratch) -> None:
-        self.sample, self.scratch = sample, scratch
+    def __init__(self, coded: Coded, name: str, scratch: Scratch) -> None:
+        self.coded, self.sample, self.scratch = coded, (sample := coded.sample), scratch
+        listed = coded.dialect.small_table
         self.labels = listed(("y", "label"), enumerate(sample.spec.labels))
-        kept = [*map(column, ("row_id", "y", "w", "held", "weight")), named(sample.columns.value(name, "text"), "text")]
-        rows = select(kept, sample.columns.relation)
+        with_text = """SELECT s.row_id, s.y, s.w, s.weight, $text AS text
+                       FROM $sample JOIN $scored AS s ON s.seed = sqlnb_seed"""
+        rows = sql(
+            with_text, text=sample.columns.value(name, "text"), sample=sample.columns.relation, scored=coded.scored
+        )
         self.documents = sql("SELECT * FROM $rows WHERE text IS NOT NULL", rows=rows)
 
         figures = np.zeros((len(sample.spec.labels), 5))
         for y, *row in sample.engine.rows(step("tuning/text_survey", rows=rows)):
             figures[y] = row
         sizes, weights, characters, covered, ln_weights = figures.T
-        self.typical_weight = math.exp(ln_weights.sum() / sample.rows)  # of a document with all its copies
+        self.typical_weight = math.exp(ln_weights.sum() / coded.rows)  # of a document with all its copies
         self.sampled_characters = float(characters.sum())
-        self.characters = self.sampled_characters * float(sample.source_weights.sum() / covered.sum())  # in the source
+        self.characters = self.sampled_characters * float(sample.weights.sum() / covered.sum())  # in the source
         self.length = max(self.sampled_characters / max(float(sizes.sum()), 1), 1.0)
 
-        priors = np.maximum(weights * sample.source_weights / sample.class_weights, 1e-9 * sample.unit)
+        priors = np.maximum(weights, 1e-9)
         ln_sizes = np.log(np.maximum(sizes, 1))
         self.ln_sizes: list[float] = (ln_sizes - ln_sizes.mean()).tolist()
         classes = zip(range(len(sizes)), np.log(priors).tolist(), self.ln_sizes, strict=True)
@@ -39,8 +43,8 @@ class Corpus:
 
     @property
     def scored(self) -> int:
-        affordable = self.sample.rows * SCORED_CHARACTERS / max(self.sampled_characters, 1)
-        return min(self.sample.scored, max(FEWEST_SCORED, int(affordable)))
+        affordable = self.coded.rows * SCORED_CHARACTERS / max(self.sampled_characters, 1)
+        return min(self.coded.fitted_rows, max(FEWEST_SCORED, int(affordable)))
 
     def first(self, rows: int) -> Node:
         """The documents among the sample's first rows."""
@@ -52,5 +56,6 @@ class Corpus:
         wanted = min(MOST_HELD, EFFORT / math.sqrt(self.length * len(sizes)))
         quotas = np.minimum(sizes, np.ceil(wanted * np.maximum(sizes / max(sizes.sum(), 1), 0.25 / len(sizes))))
         shares = quotas.sum() * priors / (priors[sizes > 0].sum() or 1)
-        classes = listed(("y", "quota", "share"), zip(range(len(sizes)), quotas.tolist(), shares.tolist(), strict=True))
+        rows = zip(range(len(sizes)), quotas.tolist(), shares.tolist(), strict=True)
+        classes = self.coded.dialect.small_table(("y", "quota", "share"), rows)
         return self.scratch.table("held", step("tuning/text_documents", documents=self.documents, classes=classes))

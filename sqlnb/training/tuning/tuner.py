@@ -1,133 +1,243 @@
-"""Tuning: choose a spec's open settings, so that the same count tables predict well and with honest probabilities.
+"""Choose a spec's open settings, so that the same count tables predict well and with honest probabilities.
 
-    sample -> candidates (each column alone) -> slots -> evidence (held out) -> weights <-> crosses -> spec
+    sample -> axes -> coded rows, in folds -> held-out evidence -> weights <-> search for refinements -> features
 
-The rows stay in the database. Python sees count tables, gradients and sums of residuals.
+The rows stay in the database. Python sees quantiles, gradients and sums of residuals.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from sqlnb.compiler.counting.counts import Counted
 from sqlnb.compiler.terms import Words
-from sqlnb.spec import Binned, Counts, Cross, Discrete, Feature, Gaussian, Spec, Text
+from sqlnb.spec import Binned, Categorical, Counts, Cross, Discrete, Feature, Gaussian, Spec, Text
 from sqlnb.storage import Scratch
-from sqlnb.syntax import Source, sql
-from sqlnb.training.tuning.candidates import Candidate, candidates
-from sqlnb.training.tuning.crosses import add_crosses
-from sqlnb.training.tuning.evidence import Slot
-from sqlnb.training.tuning.sample import Sample, draw
-from sqlnb.training.tuning.slots import COST, column_slots, guess, is_users, offset_slots, shared_slot, without_copies
-from sqlnb.training.tuning.text import TunedText, tune_text
+from sqlnb.syntax import Source
+from sqlnb.training.options import FitOptions
+from sqlnb.training.tuning.assembly import features_of
+from sqlnb.training.tuning.axes import Axis, axes_of
+from sqlnb.training.tuning.coded import Coded
+from sqlnb.training.tuning.evidence import Cells, Given, Member, Slot
+from sqlnb.training.tuning.sample import draw
+from sqlnb.training.tuning.search import ROUNDS, WORTHWHILE, Search
+from sqlnb.training.tuning.survey import Survey, survey
+from sqlnb.training.tuning.text import tune_text
 from sqlnb.training.tuning.weights import Weights
 
 FEWEST_ROWS = 20
+MOST_COLUMNS, MOST_GAUSSIANS, MOST_SHARING, MOST_OFFSETS = 64, 24, 300, 32
+CLEAR = 4.0  # standard deviations by which one of many columns must stand out to get a weight of its own
+MUTE = 1.0  # and under this many, a column is presumed to say nothing
+MANY = 30  # columns: from here on, they may do better with one weight between them, as in the textbook
+ROWS_PER_BIN = 20  # of each class, at the resolution that a number starts from
+# How hard a cell is shrunk, in observations: toward the overall shares, harder for that, and toward its parent.
+STRENGTH, FIRM_STRENGTH, REFINED_STRENGTH = 1.5, 15.0, 6.0
+# In log-likelihood: what a slot must earn for each unit of weight, and to stay at all. One that a search found among
+# hundreds must earn more. Every feature slows scoring, so the toll grows with the rows.
+COST, TOLL, FOUND_COST, FOUND_TOLL, TOLL_PER_ROW = 1.0, 0.3, 2.0, 1.0, 3e-5
 
 
 def tune(
-    source: Source, spec: Spec, scratch: Scratch, named: Collection[str], alpha: float | None
+    source: Source, spec: Spec, scratch: Scratch, named: Collection[str], options: FitOptions
 ) -> tuple[Spec, Counted]:
     """The spec, whose classes are known, with what was open chosen, and the text that was counted on the way.
 
-    The user gave the `named` columns their kinds, and `alpha` for every feature.
+    The user gave the `named` columns their kinds.
     """
-    sample = draw(scratch.engine, source, spec, scratch)
-    found = candidates(sample, [f for f in spec.features if isinstance(f, Discrete)], named)
-    if sample.size < FEWEST_ROWS:
-        return _textbook(spec, found, named), {}
-    texts = [(f, tune_text(sample, f, scratch)) for f in spec.features if isinstance(f, Text)]
-    counted = {Words.of(text.feature, spec)[0].recipe: text.counts for _, text in texts}
+    sample = draw(source, spec, scratch)
+    axes = axes_of(sample, named)
+    if sample.observations.sum() < FEWEST_ROWS:
+        return _textbook(spec, axes), {}
+    others = [feature for feature in spec.features if isinstance(feature, Gaussian | Counts)]
+    smooth = [axis.gaussian for axis in axes if axis.gaussian and axis.is_bell_shaped][:MOST_SHARING]
+    coded = Coded(sample, axes, [*others, *smooth], scratch)
+    texts = {draft: tune_text(coded, draft, scratch) for draft in spec.features if isinstance(draft, Text)}
+    counted = {Words.of(text.feature, spec)[0].recipe: text.counts for text in texts.values()}
     if len(spec.features) == len(texts) == 1:
-        text = texts[0][1]
+        (text,) = texts.values()
         return replace(spec, features=(text.feature,), offsets=_by_label(spec, text.offsets)), counted
 
-    sample = replace(sample, most_scored=min([sample.scored, *(text.rows for _, text in texts)]))
-    distinct, copies = without_copies(found, named)
-    weights, users = _weighed(sample, scratch, distinct, texts, named)
-    if alpha != 0:  # without smoothing, a sparse cross would rule classes out
-        add_crosses(weights, [c for c in distinct if c.feature.weight is None], alpha)
-
-    # Where nothing predicts the class, one feature of weight 0 leaves a model of the priors.
-    spare = [*(c.feature for c in found), *(text.feature for _, text in texts)][:1]
-    chosen = dict.fromkeys(users, 0.0) | weights.by_feature() or dict.fromkeys(spare, 0.0)
-    leaks = dict.fromkeys(c.feature.name for c in found if c.leak)
-    notes = [f"Possible leak: {name} alone predicts {spec.target} almost perfectly." for name in leaks]
-    spec = replace(spec, offsets=_by_label(spec, weights.offsets()), notes=(*spec.notes, *notes))
-    return _with_features(spec, chosen, copies), counted
+    coded.fitted_rows = min([coded.fitted_rows, *(text.rows for text in texts.values())])
+    given: list[tuple[Member, Feature]] = [(feature, feature) for feature in others]
+    given += [(Given(text.feature, scratch.table("evidence", text.evidence)), draft) for draft, text in texts.items()]
+    tuner = Tuner(coded, survey(coded, axes), options)
+    return tuner.spec_of(tuner.weigh(given, scratch), given), counted
 
 
-def _weighed(
-    sample: Sample,
-    scratch: Scratch,
-    found: Sequence[Candidate],
-    texts: Sequence[tuple[Text, TunedText]],
-    named: Collection[str],
-) -> tuple[Weights, list[Feature]]:
-    """The columns' weights, and the user's own features."""
-    others = [f for f in sample.spec.features if isinstance(f, Gaussian | Counts)]
-    fixed, columns = column_slots(found, others, named)
-    free = offset_slots(sample)
-    for draft, text in texts:
-        given = sql("SELECT * FROM $t", t=scratch.table("evidence", text.evidence))  # each fit below reads it
-        slot = Slot((text.feature,), query=given, centre=guess(len(columns) + len(texts)), cost=COST)
-        (free if draft.weight is None else fixed).append(slot)
-    users = [f for slot in (*fixed, *free, *columns) for f in slot.features if is_users(f, named)]
+class Tuner:
+    def __init__(self, coded: Coded, surveys: Mapping[Axis, Survey], options: FitOptions) -> None:
+        self.coded, self.sample, self.surveys, self.options = coded, coded.sample, surveys, options
+        self.copies: dict[str, str] = {}  # for each column that repeats an earlier one, that one
+        self.identifier: Axis | None = None
+        firsts: dict[tuple[bool, str], Axis] = {}
+        self.axes: list[Axis] = []  # the most telling first
+        for axis in sorted(surveys, key=lambda axis: -surveys[axis].significance):
+            first = firsts.setdefault((axis.resolutions == (1,), surveys[axis].partition), axis)
+            if axis.column == self.sample.spec.holdout.identifier and axis.feature.weight is None:
+                if self.identifier is None or axis.resolutions == (1,):
+                    self.identifier = axis
+            elif axis.is_users or (first is axis and surveys[axis].levels > 1):
+                self.axes.append(axis)
+            elif surveys[axis].levels > 1:
+                self.copies[axis.column] = first.feature.name
 
-    def fitted(slots: list[Slot]) -> Weights:
-        weights = Weights(sample, scratch, [Slot(offsets=np.log(sample.shares)), *fixed], [*free, *slots])
-        weights.fit(steps=8)
-        return weights
+    def weigh(self, given: Sequence[tuple[Member, Feature]], scratch: Scratch) -> dict[Slot, float]:
+        """`given` are the members that aren't axes, each with its feature in the draft."""
+        drafts = [*given, *((self._first_cells(axis), axis.feature) for axis in self.axes if axis.is_users)]
+        frozen = {Slot(offsets=np.log(self.sample.shares)): 1.0}
+        frozen |= {Slot((member,)): draft.weight for member, draft in drafts if draft.weight is not None}
+        users = [member for member, draft in drafts if draft.weight is None]
+        weights = Weights(self.coded, scratch, frozen, [*self._offset_slots(), *self._first_slots(users)])
+        weights.fit(steps=6)
+        weights.prune()
+        if self.options.alpha != 0:  # without smoothing, a sparse cell would rule classes out
+            self._refine(weights)
+        self._keep_one_form(weights)
+        weights.fit(steps=3)
+        if self.identifier is not None:
+            # Its groups were held out, so the rest is right for a new one. This adds what a known one has shown.
+            weights.freeze()
+            grid = ((self.identifier, self.identifier.resolutions[-1]),)
+            cells = Cells(grid, self._alpha(STRENGTH, self.identifier), fold="row_fold")
+            weights.add([Slot((cells,), is_trusted=True, cost=COST)])
+            weights.fit(steps=4)
+        found = weights.frozen | weights.fitted
+        used = {member for slot in found for member in slot.members}
+        return found | {Slot((member,)): 0.0 for member in users if member not in used}
 
-    # Where columns are many, weak and independent, choosing among them only flatters the loss.
-    apart = fitted(columns)
-    luck = 1.5 * np.count_nonzero(apart.importance) + 0.5 * sum(c.gain <= 0 for c in found)
-    flattery = min(luck, apart.loss / 2)
-    if len(found) > 1 and flattery > 0.05 * apart.loss and _are_independent(found, apart):
-        together = fitted([shared_slot(found, others)])
-        if together.loss < apart.loss + flattery and together.values[-1] > 0.45:
-            return together, users
-    return apart, users
+    def _first_slots(self, users: Sequence[Member]) -> list[Slot]:
+        """Each column by itself."""
+        inferred = own = [axis for axis in self.axes if not axis.is_users]
+        if len(inferred) > MOST_COLUMNS:
+            own = [axis for axis in inferred[:MOST_COLUMNS] if self.surveys[axis].significance > CLEAR]
+        smooth = [axis.gaussian for axis in own if axis.gaussian in self.coded.numbers and axis.gaussian]
+        members = [*users, *map(self._first_cells, own), *smooth[:MOST_GAUSSIANS]]
+        toll = TOLL + TOLL_PER_ROW * self.coded.size
+        mute = [axis for axis in own if self.surveys[axis].significance < MUTE]
+        doubted = {*map(self._first_cells, mute), *(axis.gaussian for axis in mute)}
+        slots = [Slot((member,), is_trusted=member not in doubted, cost=COST, toll=toll) for member in members]
+        for axis in own:
+            if axis.resolutions == (1,) and self.surveys[axis].levels > 12 and self.options.alpha is None:
+                slots.append(Slot((self._first_cells(axis),), refined=True, cost=COST, toll=toll))
+        if len(inferred) >= MANY:
+            sharing = [self._smoothest(axis) for axis in inferred[:MOST_SHARING] if not self._is_second_form(axis)]
+            slots.append(Slot(tuple(sharing), cost=COST, toll=len(sharing) * toll / 2))
+        return slots
+
+    def _is_second_form(self, axis: Axis) -> bool:
+        return (
+            isinstance(axis.feature, Categorical)
+            and self.sample.spec.types[axis.column] == "integer"
+            and self.surveys[axis].levels > 2
+        )
+
+    def _smoothest(self, axis: Axis) -> Member:
+        return axis.gaussian if axis.gaussian and axis.gaussian in self.coded.numbers else self._first_cells(axis)
+
+    def _first_cells(self, axis: Axis) -> Cells:
+        most = self.coded.size / len(self.sample.shares) / ROWS_PER_BIN
+        bins = max([axis.resolutions[0], *(n for n in axis.resolutions if n <= min(most, axis.moderate))])
+        return Cells(((axis, bins),), self._alpha(STRENGTH, axis), refined_alpha=self._alpha(FIRM_STRENGTH, axis))
+
+    def _alpha(self, strength: float, axis: Axis | None = None) -> float:
+        given = self.options.alpha if axis is None else axis.feature.alpha
+        return self.sample.alpha(strength) if given is None else given
+
+    def _offset_slots(self) -> list[Slot]:
+        """One for each class but the rarest; past a few dozen classes, one that scales the log priors."""
+        shares = self.sample.shares
+        if len(shares) > MOST_OFFSETS:
+            return [Slot(offsets=np.log(shares / shares.mean()))]
+        ranked = np.argsort(-shares.round(12), kind="stable")  # equal shares tie, however threads added them up
+        return [Slot(offsets=np.eye(len(shares))[y]) for y in ranked[:-1]]
+
+    def _refine(self, weights: Weights) -> None:
+        surveys = {axis: self.surveys[axis] for axis in self.axes if self._is_open(axis.feature)}
+        search = Search(weights, surveys, self.options.crosses)
+        toll = FOUND_TOLL + TOLL_PER_ROW * self.coded.size
+        spread = len(self.sample.shares) / 2  # more classes share a cell's rows, so each count is less sure
+        alpha, refined_alpha = self._alpha(STRENGTH * spread**0.25), self._alpha(REFINED_STRENGTH * spread**0.5)
+        for _ in range(ROUNDS):
+            chosen = [Cells(grid, alpha, parent, refined_alpha) for grid, parent in search.choose()]
+            if not chosen:
+                return
+            before = weights.loss
+            weights.add(
+                [Slot((cells,), refined, cost=FOUND_COST, toll=toll) for cells in chosen for refined in (False, True)]
+            )
+            weights.fit(steps=3)
+            weights.prune()
+            if before - weights.loss < WORTHWHILE * before or weights.loss < WORTHWHILE * self.coded.size:
+                return
+
+    def _is_open(self, feature: Discrete) -> bool:
+        """Whether nothing that the user set stands in the way of layers and crosses."""
+        is_set = (
+            feature.weight is not None
+            or feature.alpha != self.options.alpha
+            or False in (feature.missing, feature.shrink)
+        )
+        return not (is_set or isinstance(feature, Cross) or getattr(feature, "monotone", None))
+
+    def _keep_one_form(self, weights: Weights) -> None:
+        """Of a column's bins, Gaussian and codes, only the one that is worth most stays as a feature of its own."""
+        forms: dict[str, dict[Any, list[Slot]]] = defaultdict(lambda: defaultdict(list))
+        for slot in weights.fitted:
+            if len(slot.members) == 1 and isinstance(member := slot.members[0], Gaussian):
+                forms[member.name][member].append(slot)
+            elif len(slot.members) == 1 and isinstance(member, Cells) and len(member.grid) == 1:
+                forms[member.grid[0][0].feature.name][member.grid[0][0]].append(slot)
+        for own in forms.values():
+            if len(own) > 1 and not any(getattr(form, "is_users", False) for form in own):
+                weights.drop([slot for form in sorted(own.values(), key=weights.worth)[:-1] for slot in form])
+
+    def spec_of(self, weights: Mapping[Slot, float], given: Sequence[tuple[Member, Feature]]) -> Spec:
+        """The features in the order of their columns, crosses last, and a reason for each column that none reads."""
+        draft = self.sample.spec
+        # Where nothing predicts the class, one feature of weight 0 leaves a model of the priors.
+        if not any(slot.members for slot in weights):
+            weights = {**weights, Slot((self._first_cells(next(iter(self.surveys))),)): 0.0}
+        features = features_of(weights, self.surveys, self._alpha(STRENGTH))
+        columns = list(dict.fromkeys(name for feature in draft.features for name in feature.reads))
+        place = {name: at for at, name in enumerate(columns)}
+        features.sort(key=lambda feature: (len(feature.members), [place[name] for name in feature.reads]))
+        read = {name for feature in features for name in feature.reads}
+        left_out = {
+            name: f"it repeats {self.copies[name]}" if name in self.copies else "it does not improve the predictions"
+            for name in columns
+            if name not in read
+        }
+        leaks = dict.fromkeys(axis.feature.name for axis in self.axes if self.surveys[axis].is_leak)
+        notes = [f"Possible leak: {name} alone predicts {draft.target} almost perfectly." for name in leaks]
+        # The first slot holds the priors.
+        offsets = sum(weight * slot.offsets for slot, weight in list(weights.items())[1:] if slot.offsets is not None)
+        return replace(
+            draft,
+            features=tuple(features),
+            offsets=_by_label(draft, offsets),
+            left_out={**draft.left_out, **left_out},
+            notes=(*draft.notes, *notes),
+        )
 
 
-def _are_independent(found: Sequence[Candidate], weights: Weights) -> bool:
-    """Whether the columns say together a good part of the sum of what each says alone."""
-    sample = weights.sample
-    together = -sample.class_weights @ np.log(sample.shares) - weights.loss * sample.size / weights.size
-    return bool(sum(max(c.gain, 0) for c in found) + 10 < 4 * together)
-
-
-def _textbook(spec: Spec, found: Sequence[Candidate], named: Collection[str]) -> Spec:
+def _textbook(spec: Spec, axes: Sequence[Axis]) -> Spec:
     """Too few rows to hold any out. Open numbers are Gaussian, unless the user asked for bins."""
-    cut = {c.feature.name: [c.feature, *c.parts][-1] for c in found if isinstance(c.feature, Binned)}
+    numbers = {axis.column: axis for axis in axes if isinstance(axis.feature, Binned)}
 
     def plain(feature: Feature) -> Feature:
         if not isinstance(feature, Binned) or feature.edges is not None:
             return feature
-        if feature.column in named:
-            return replace(feature, edges=getattr(cut[feature.name], "edges", ()))
-        return next(c.gaussian or Gaussian(feature.column) for c in found if c.feature.name == feature.name)
+        axis = numbers[feature.column]
+        return axis.feature_at(axis.resolutions[0]) if axis.is_users else axis.gaussian or Gaussian(feature.column)
 
     note = f"There are fewer than {FEWEST_ROWS} rows, too few to tune on, so this is the textbook model."
     return replace(spec, features=tuple(map(plain, spec.features)), notes=(*spec.notes, note))
 
 
-def _with_features(draft: Spec, weights: Mapping[Feature, float], copies: Mapping[str, str]) -> Spec:
-    """The features in the order of their columns, crosses last, and a reason for each column that none reads."""
-    columns = dict.fromkeys(name for feature in draft.features for name in feature.reads)
-    position = {name: at for at, name in enumerate(columns)}
-    ordered = sorted(weights, key=lambda feature: (isinstance(feature, Cross), position[feature.reads[0]]))
-    read = {name for feature in ordered for name in feature.reads}
-    left_out = {
-        name: f"it repeats {copies[name]}" if name in copies else "it does not improve the predictions"
-        for name in columns
-        if name not in read
-    }
-    features = tuple(replace(feature, weight=weights[feature]) for feature in ordered)
-    return replace(draft, features=features, left_out={**draft.left_out, **left_out})
-
-
-def _by_label(spec: Spec, offsets: Sequence[float]) -> dict[str, float]:
+def _by_label(spec: Spec, offsets: Any) -> dict[str, float]:
     rounded = (round(float(offset), 4) for offset in offsets)
     return {label: offset for label, offset in zip(spec.labels, rounded, strict=False) if offset}

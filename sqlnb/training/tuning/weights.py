@@ -1,119 +1,144 @@
 """One weight for each slot, fitted to the held-out evidence by penalised conditional likelihood."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from sqlnb.spec import Feature
 from sqlnb.storage import Scratch
 from sqlnb.syntax import Each, Node, Steps, column, identifier, named, sql, step, total
-from sqlnb.training.tuning.evidence import Slot, evidence, factor
-from sqlnb.training.tuning.newton import Array, minimise
-from sqlnb.training.tuning.sample import Sample
+from sqlnb.training.tuning.coded import Coded
+from sqlnb.training.tuning.evidence import Slot, evidence
+from sqlnb.training.tuning.newton import Array, bounded_step, minimise
+from sqlnb.training.tuning.sample import by_class
 
 RIDGE, OFFSET_RIDGE, LOWEST_OFFSET = 12.0, 1.0, -50.0
-TOLL = 3e-4  # for each row, the log-likelihood that a unit of weight must earn, as every feature slows scoring
-HESSIAN_PAIRS = 4000  # about how many pairs estimate the Hessian
+FIRST_TRUST = 0.6
+HESSIAN_PAIRS = 4000  # about how many pairs of a row and a wrong class estimate the Hessian
 
 
 class Weights:
-    """A table of margins with a column for each slot, and the slots' weights. The first slots' are always 1."""
+    """A table of margins with a column for each slot, and the slots' weights. The `frozen` ones stay as they are."""
 
-    def __init__(self, sample: Sample, scratch: Scratch, fixed: Sequence[Slot], slots: Sequence[Slot]) -> None:
-        self.sample, self.scratch, self.fixed = sample, scratch, len(fixed)
-        self.slots: list[Slot] = []
-        self.values = self.importance = np.zeros(0)
-        self.size = self.loss = self.mistakes = sample.size * sample.scored / sample.rows  # of the scored rows
+    def __init__(self, coded: Coded, scratch: Scratch, frozen: Mapping[Slot, float], slots: Sequence[Slot]) -> None:
+        self.coded, self.scratch, self.frozen = coded, scratch, dict(frozen)
+        self.fitted: dict[Slot, float] = {}
+        self.loss = self.mistakes = coded.size  # of the scored rows, as last measured
+        self._hessian = self._covariance = np.zeros((0, 0))
         self._names: dict[Slot, str] = {}
-        self._margins = step("tuning/rows", sample=sample.table, classes=sample.classes, scored=sample.scored)
-        self.add([*fixed, *slots])
-        self.values[: self.fixed] = 1.0
-        self.values[self.fixed :] /= 2  # Newton's method does better from too little confidence than from too much
+        self._margins = step("tuning/rows", rows=coded.fitted, classes=coded.sample.classes)
+        self.add(slots)
 
     def add(self, slots: Sequence[Slot]) -> None:
-        """Take these slots on, and let go of those that have no weight."""
-        kept = [at for at, slot in enumerate(self.slots) if self.values[at] or slot.offsets is not None]
-        self.slots = [self.slots[at] for at in kept]
-        self._names |= {slot: f"d{at}" for at, slot in enumerate(slots, len(self._names))}
-        known = [column(self._names[slot]) for slot in self.slots]
-        known += [named(self._offset_margin(slot), self._names[slot]) for slot in slots if slot.offsets is not None]
-        counted = [slot for slot in slots if slot.offsets is None]
-        names, steps = [self._names[slot] for slot in counted], Steps()
+        known = [column(self._names[slot]) for slot in (*self.frozen, *self.fitted) if slot in self._names]
+        # Newton's method does better from too little confidence than from too much.
+        self.fitted |= {slot: slot.is_trusted * FIRST_TRUST / math.sqrt(len(slots)) for slot in slots}
+        new = [slot for slot in (*self.frozen, *self.fitted) if slot not in self._names]
+        self._names |= {slot: f"d{at}" for at, slot in enumerate(new, len(self._names))}
+        known += [named(self._offset_margin(slot), self._names[slot]) for slot in new if slot.offsets is not None]
+        names, steps = {self._names[slot]: slot for slot in new if slot.offsets is None}, Steps()
         query = step(
             "tuning/margins",
-            evidence=evidence(steps, self.sample, counted),
+            evidence=evidence(steps, self.coded, names),
             pairs=self._margins,
             known=known,
-            slot=Each(range(len(names))),
             name=Each(map(identifier, names)),
             for_rival=Each(column(name, "rival") for name in names),
             for_truth=Each(column(name, "truth") for name in names),
         )
         self._margins = self.scratch.table("margins", steps.finish(query))
-        self.slots += slots
-        self.values = np.append(self.values[kept], [slot.centre for slot in slots])
 
     def _offset_margin(self, slot: Slot) -> Node:
-        rival, truth = (sql("$y + 1", y=column(name, "p")) for name in ("rival", "y"))
-        pick, offsets = self.sample.engine.dialect.pick, slot.offsets.tolist()
-        return sql("$rival - $truth", rival=pick(rival, offsets), truth=pick(truth, offsets))
+        rival, truth = (by_class(slot.offsets, column(name, "p"), self.coded.dialect) for name in ("rival", "y"))
+        return sql("$rival - $truth", rival=rival, truth=truth)
 
     def fit(self, steps: int) -> None:
-        slots = self.slots[self.fixed :]
+        slots = list(self.fitted)
+        # Few rows leave a weight near this guess, by which each trusted slot partly repeats the others.
+        trusted = np.array([slot.is_trusted for slot in slots])
+        guess = min(1.0, 1.2 / math.sqrt(max(trusted.sum(), 1)))
         is_offset = np.array([slot.offsets is not None for slot in slots])
-        toll = TOLL * self.size
         found = minimise(
             self._measure,
-            self.values[self.fixed :],
-            lower=np.where(is_offset, LOWEST_OFFSET, 0.0),
+            np.array(list(self.fitted.values())),
+            lower=self._lower_bounds(),
             ridge=np.where(is_offset, OFFSET_RIDGE, RIDGE),
-            centre=np.array([slot.centre for slot in slots]),
-            slope=np.array([slot.cost + toll for slot in slots]) * ~is_offset,
+            centre=guess * trusted,
+            slope=np.array([slot.cost for slot in slots]),
             steps=steps,
-            secants=len(self.sample.shares) > 2,  # the Hessian leaves out how the rivals compete with each other
+            secants=len(self.coded.sample.shares) > 2,  # the Hessian leaves out how the rivals compete with each other
         )
-        self.values[self.fixed :], self.loss = found.point, found.loss
-        self.importance = np.append(np.zeros(self.fixed), found.point * np.sqrt(np.diag(found.hessian)) * ~is_offset)
+        self.fitted, self.loss, self._hessian = (
+            dict(zip(slots, found.point.tolist(), strict=True)),
+            found.loss,
+            found.hessian,
+        )
+        self.drop([slot for slot, weight in self.fitted.items() if weight <= 0 and slot.offsets is None])
 
-    def by_feature(self) -> dict[Feature, float]:
-        """The features that have weight. A fitted one keeps four digits, which hides the order of a sum."""
-        weights = {f: factor(f) for slot in self.slots[: self.fixed] for f in slot.features}
-        for slot, value in self._fitted():
-            weights |= {f: float(f"{value * factor(f):.4g}") for f in slot.features if value * factor(f) > 1e-6}
-        return weights
+    def prune(self) -> None:
+        """Backward elimination: drop each slot that doesn't earn its toll, the weakest first."""
+        while True:
+            worth = {slot: self.worth([slot]) / slot.toll for slot in self.fitted if slot.toll}
+            weakest = min(worth, key=lambda slot: round(worth[slot], 6), default=None)
+            if weakest is None or worth[weakest] >= 1:
+                return
+            self.drop([weakest])
 
-    def offsets(self) -> Array:
-        return sum(value * slot.offsets for slot, value in self._fitted() if slot.offsets is not None)
+    def worth(self, slots: Collection[Slot]) -> float:
+        """The log-likelihood that would be lost without these slots, once the others had made up for them (Wald's)."""
+        places = [at for at, slot in enumerate(self.fitted) if slot in slots]
+        weights = np.array([self.fitted[slot] for slot in self.fitted if slot in slots])
+        return float(weights @ np.linalg.solve(self._covariance[np.ix_(places, places)], weights) / 2)
 
-    def _fitted(self) -> list[tuple[Slot, float]]:
-        return list(zip(self.slots, self.values.tolist(), strict=True))[self.fixed :]
+    def drop(self, slots: Collection[Slot]) -> None:
+        """The other weights make up for them, as far as the last Hessian can tell."""
+        gone, weights = np.array([slot in slots for slot in self.fitted]), np.array(list(self.fitted.values()))
+        hessian, pull = self._hessian[np.ix_(~gone, ~gone)], self._hessian[np.ix_(~gone, gone)] @ weights[gone]
+        kept = bounded_step(weights[~gone], -pull, hessian, self._lower_bounds()[~gone])
+        self.fitted = dict(zip((slot for slot in self.fitted if slot not in slots), kept.tolist(), strict=True))
+        self._hessian, self._covariance = hessian, np.linalg.inv(hessian)
 
-    def scored(self, steps: Steps, values: Array | None = None) -> Node:
+    def freeze(self) -> None:
+        self.frozen, self.fitted = self.frozen | self.fitted, {}
+
+    def importance(self) -> dict[Slot, float]:
+        """How far each slot moves the scores, whatever the others do."""
+        spreads = np.sqrt(np.diag(self._hessian)).tolist()
+        return {
+            slot: round(w * s, 4) for (slot, w), s in zip(self.fitted.items(), spreads, strict=True) if slot.members
+        }
+
+    def _lower_bounds(self) -> Array:
+        return np.array([0.0 if slot.offsets is None else LOWEST_OFFSET for slot in self.fitted])
+
+    def rivals(self, steps: Steps, trial: Array | None = None) -> Node:
         """The margins, with each rival's probability `p`."""
-        weighted = zip(self.slots, (self.values if values is None else values).tolist(), strict=True)
-        score = total(sql("$w * $d", w=w, d=column(self._names[slot])) for slot, w in weighted if w)
-        return steps.add("scored", step("tuning/rivals", margins=self._margins, score=score))
-
-    def _measure(self, values: Array) -> tuple[float, Array, Array]:
-        steps, dialect = Steps(), self.sample.engine.dialect
-        scored = self.scored(steps, np.append(np.ones(self.fixed), values))
-        names = [column(self._names[slot]) for slot in self.slots[self.fixed :]]
-        rivals = len(self.sample.shares) - 1
-        thin = self.mistakes / HESSIAN_PAIRS if self.sample.scored * rivals > HESSIAN_PAIRS else 0.0
-        heavy = "SELECT *, GREATEST(w * p * (1 - p), $thin) AS h FROM $scored WHERE w * p * (1 - p) > $thin * luck"
-        arrays = {"line": dialect.array(range(len(names))), "margin": dialect.array(names)}
-        lines = dialect.unnest(sql(heavy, scored=scored, thin=thin), [column("h"), *names], arrays)
-        lines = sql("SELECT line, margin * h AS margin, $names FROM $lines", names=names, lines=lines)
-        query = step("tuning/gradient", scored=scored, lines=lines, rivals=rivals, name=Each(names))
-        matrix = np.zeros((len(names) + 2, len(names) + 2))
-        for line, *figures in self.sample.engine.rows(steps.finish(query)):
-            matrix[line] = figures
-        (loss, self.mistakes), gradient, diagonal, hessian = (
-            matrix[-1, :2].tolist(),
-            matrix[-1, 2:],
-            matrix[-2, 2:],
-            matrix[:-2, 2:],
+        weights = self.frozen | (self.fitted if trial is None else dict(zip(self.fitted, trial.tolist(), strict=True)))
+        score = total(sql("$w * $d", w=w, d=column(self._names[slot])) for slot, w in weights.items() if w)
+        odds = sql(
+            "SELECT *, EXP(LEAST(GREATEST($score, -40), 200)) AS odds FROM $margins", score=score, margins=self._margins
         )
+        totals = "SELECT *, 1 + odds AS total FROM $odds"
+        if len(self.coded.sample.shares) > 2:
+            totals = """SELECT o.*, t.total FROM $odds AS o
+                JOIN (SELECT row_id, 1 + SUM(odds) AS total FROM $odds GROUP BY row_id) AS t ON t.row_id = o.row_id"""
+        return steps.add("rivals", step("tuning/rivals", totals=sql(totals, odds=self.coded.dialect.fence(odds))))
+
+    def _measure(self, trial: Array) -> tuple[float, Array, Array]:
+        steps, dialect = Steps(), self.coded.dialect
+        rivals, names = self.rivals(steps, trial), [column(self._names[slot]) for slot in self.fitted]
+        per_row = len(self.coded.sample.shares) - 1
+        thin = self.mistakes / HESSIAN_PAIRS if self.coded.fitted_rows * per_row > HESSIAN_PAIRS else 0.0
+        heavy = "SELECT *, GREATEST(w * p * (1 - p), $thin) AS h FROM $rivals WHERE w * p * (1 - p) > $thin * luck"
+        arrays = {"line": dialect.array(range(len(names))), "margin": dialect.array(names)}
+        lines = dialect.unnest(sql(heavy, rivals=rivals, thin=thin), [column("h"), *names], arrays)
+        lines = sql("SELECT line, margin * h AS margin, $names FROM $lines", names=names, lines=lines)
+        query = step("tuning/gradient", scored=rivals, lines=lines, rivals=per_row, name=Each(names))
+        matrix = np.zeros((len(names) + 2, len(names) + 2))
+        for line, *figures in self.coded.engine.rows(steps.finish(query)):
+            matrix[line] = figures
+        loss, self.mistakes = matrix[-1, :2].tolist()
+        gradient, diagonal, hessian = matrix[-1, 2:], matrix[-2, 2:], matrix[:-2, 2:]
         # The thinned pairs give only the correlations; a slot that they miss has none.
         scale = np.sqrt(diagonal / np.maximum(np.diag(hessian), 1e-30))
         hessian = hessian * np.outer(scale, scale)

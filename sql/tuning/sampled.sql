@@ -1,0 +1,5 @@
+-- For each class of the sample: its weight, its observations' squared weights, its rows once dealt, and its observations.
+SELECT sqlnb_y, SUM(sqlnb_total_weight), SUM(sqlnb_total_weight * sqlnb_total_weight / sqlnb_copies),
+  SUM(CASE WHEN sqlnb_copies < $few THEN sqlnb_copies ELSE $folds END), SUM(sqlnb_copies)
+FROM $sample
+GROUP BY sqlnb_y

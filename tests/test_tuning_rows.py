@@ -1,0 +1,44 @@
+"""On rows that repeat each other, the default model does as well on new rows as the textbook's, and knows how well."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import sqlnb
+
+
+def people(n, seed, classes):
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(n, 3))
+    y = (np.outer(x[:, 0] - x[:, 1] / 2, np.arange(classes)) + random.gumbel(size=(n, classes))).argmax(axis=1)
+    return pd.DataFrame(x, columns=["a", "b", "c"]).assign(customer=[f"c{seed}-{at}" for at in range(n)], y=y)
+
+
+def visits(rows):
+    rows = rows.loc[rows.index.repeat(8)]
+    return rows.assign(amount=np.random.default_rng(2).normal(size=len(rows)))
+
+
+SHAPES = {
+    "customers": visits,
+    "customers without a key": lambda rows: visits(rows).drop(columns="customer"),
+    "joined": lambda rows: pd.concat([rows.drop(columns="customer")] * 10),
+}
+
+
+@pytest.mark.parametrize(("shape", "classes"), [("customers", 2), ("customers without a key", 3), ("joined", 4)])
+def test_repeated_rows_are_not_memorised(duck, shape, classes):
+    train, new = SHAPES[shape](people(1000, 0, classes)), people(10_000, 1, classes).assign(amount=0.0)
+    tuned, plain = (sqlnb.fit(duck.con, train, target="y", tune=on).evaluate(new).df().iloc[0] for on in (True, False))
+    assert tuned.roc_auc > plain.roc_auc - 0.01
+    assert tuned.log_loss < 1.02 * plain.log_loss
+    assert sqlnb.cross_validate(duck.con, train, target="y", folds=2).mean()["roc_auc"] == pytest.approx(
+        tuned.roc_auc, abs=0.04
+    )
+
+
+def test_an_identifier_that_recurs_is_still_learnt(duck):
+    rows = visits(people(1000, 0, 2))
+    model = sqlnb.fit(duck.con, rows, target="y")
+    assert model.spec.holdout.unit == "groups"
+    assert model.evaluate(rows.assign(amount=0.0)).df().accuracy[0] > 0.95
