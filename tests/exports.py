@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import sqlglot
 from databases import TYPES
-from samples import every_kind, mixed
+from samples import mixed, with_layers
 from sqlglot import exp
 
 import sqlnb
@@ -36,7 +36,7 @@ def awkward_features(names=NAMES):
 def all_features():
     """Every kind, and the settings that tuning makes, for `mixed`."""
     tuned = sqlnb.Text("note", event="complement", ngrams=2, presence=True, unit=True, focus=1.5, balance=True)
-    return [*every_kind(), tuned, sqlnb.Counts(["apples", "pears"], event="bernoulli"), sqlnb.Categorical("age")]
+    return [*with_layers(), tuned, sqlnb.Counts(["apples", "pears"], event="bernoulli"), sqlnb.Categorical("age")]
 
 
 def weighted(n=120, seed=0, start=0):

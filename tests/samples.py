@@ -56,9 +56,6 @@ def mixed(n=120, seed=0, classes=("no", "yes", "maybe"), start=0):
     }
 
 
-LAYERS = [((1, 2), (1, 0), 0.5, 3), ((1, 4), (1, 2), 0.25, 1)]
-
-
 def every_kind():
     """Features for `mixed`."""
     return [
@@ -74,5 +71,11 @@ def every_kind():
         sqlnb.Counts(["apples", "pears"]),
         sqlnb.Cross("color", "flag", sqlnb.Binned("age", edges=[45]), missing=True),
         sqlnb.Cross(sqlnb.Categorical("code"), "color"),
-        sqlnb.Cross("color", sqlnb.Binned("size", edges=[0, 1, 2]), missing=True, alpha=2, layers=LAYERS),
     ]
+
+
+def with_layers():
+    """The same and a layered cross, which is too slow on Spark to be in every test."""
+    layers = [((1, 2), (1, 0), 0.5, 3), ((1, 4), (1, 2), 0.25, 1)]
+    size = sqlnb.Binned("size", edges=[0, 1, 2])
+    return [*every_kind(), sqlnb.Cross("color", size, missing=True, alpha=2, layers=layers)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from exports import assert_same, run
-from samples import every_kind, mixed, probabilities, records, textbook, with_plan
+from samples import every_kind, mixed, probabilities, records, textbook, with_layers, with_plan
 
 import sqlnb
 from sqlnb.compiler.terms import CountedTerm, Entry, Wording
@@ -20,7 +20,7 @@ def test_all_plans_agree_with_duckdb(db, duck, alpha):
     for database in (db, duck):
         database.table("train", mixed())
         database.table("new", mixed(40, seed=1))
-    reference = textbook(duck, "train", features=every_kind(), alpha=alpha)
+    reference = textbook(duck, "train", features=with_layers(), alpha=alpha)
     expected = probabilities(with_plan(reference, "aggregate"), "new")
     assert np.allclose(expected.sum(axis=1), 1) and len(np.unique(expected)) > 5
     model = sqlnb.fit(db.con, "train", spec=reference.spec, name="m")

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from databases import DuckDB
 from exports import run
-from samples import every_kind, mixed, probabilities, textbook
+from samples import every_kind, mixed, probabilities, textbook, with_layers
 
 import sqlnb
 from sqlnb.spec import features
@@ -126,5 +126,5 @@ def test_a_stored_model_outlives_a_new_field_of_a_feature(duck, monkeypatch, def
 def test_todays_fingerprint_is_pinned(duck):
     """Stored tables hold it, so it may never change for the same spec."""
     table = duck.table("t", mixed(30))
-    assert textbook(duck, table, features=every_kind()[:-1]).spec.fingerprint == "3029061cbf9f"
-    assert textbook(duck, table, features=every_kind()).spec.fingerprint == "df95f8838051"  # with layers
+    assert textbook(duck, table, features=every_kind()).spec.fingerprint == "3029061cbf9f"
+    assert textbook(duck, table, features=with_layers()).spec.fingerprint == "df95f8838051"
