@@ -48,19 +48,19 @@ class Coded:
         self.numbers: dict[Feature, list[Node]] = {}
         # A table of its own, as DuckDB takes minutes to plan a join together with hundreds of long expressions.
         inputs = scratch.table("codes", self._inputs(axes, others))
+        values = [*(axis.code for axis in axes), *chain.from_iterable(self.numbers.values())]
         query = step(
             "tuning/coded",
             dealt=dealt(inputs, FOLDS, dialect),
             scale=by_class(scales / self.counted_unit, column(Y), dialect),
             folds=FOLDS,
-            values=[*(axis.code for axis in axes), *chain.from_iterable(self.numbers.values())],
+            values=values,
         )
         self.counted = scratch.table("counted", query)
         holes = {
             "cut": by_class(cuts / self.counted_unit, column("y"), dialect),
             "scale": self.counted_unit / scored_unit,
         }
-        values = [*(axis.code for axis in axes), *chain.from_iterable(self.numbers.values())]
         self.scored = scratch.table("scored", step("tuning/scored", counted=self.counted, values=values, **holes))
         self.rows = int(wanted.sum()) if cuts.any() else round(sample.parts.sum())  # roughly, where they were drawn
         self.fitted_rows = min(self.rows, max(FEWEST_SCORED, MOST_PAIRS // (len(weights) - 1)))
