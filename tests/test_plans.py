@@ -94,7 +94,7 @@ class InitialTerm(CountedTerm):
     def read(self, inputs):
         return [inputs.add_plain(self, sql("LEFT($x, 1)", x=inputs.columns.value(self.feature.column, "text")))]
 
-    def entries(self, values):
+    def entries(self, values, dialect):
         return [Entry(self.name, values[0], cast(1, "DOUBLE"))]
 
 

@@ -3,7 +3,7 @@ SELECT *, $reason AS sqlnb_reason
 FROM (
   SELECT *,
     ROW_NUMBER() OVER (
-      PARTITION BY sqlnb_row_id ORDER BY sqlnb_contribution + 1000000 DESC, sqlnb_factor, sqlnb_item_key
+      PARTITION BY $among ORDER BY sqlnb_contribution + 1000000 DESC, sqlnb_factor, sqlnb_item_key
     ) AS sqlnb_rank
   FROM $totals
 ) AS sqlnb_ranked

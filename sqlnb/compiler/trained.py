@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 from sqlnb.compiler.factors import Factors
 from sqlnb.compiler.tables import LOGPROB_COLUMNS, ModelTables
-from sqlnb.compiler.terms import Bias, Term, terms_of
+from sqlnb.compiler.terms import Bias, Key, Term, terms_of
 from sqlnb.syntax import Node, column, select
 
 
@@ -25,6 +25,7 @@ Constants = Mapping[str, Mapping[str | None, Constant]]  # by feature, then by v
 class Trained(ModelTables):
     # Small features are quicker to write into a query than to join. Without them, a query follows its tables.
     constants: Constants = field(default_factory=dict)
+    categories: Mapping[Key, Sequence[str | None]] = field(default_factory=dict)  # in the crosses too large for that
     plan: str | None = None  # "lookup" or "aggregate", to overrule the choice
 
     @cached_property
@@ -58,3 +59,10 @@ class Trained(ModelTables):
         for feature, value, weight, *logprobs in sorted(rows, key=lambda row: (row[0], row[1] is None, row[1] or "")):
             constants.setdefault(feature, {})[value] = Constant(weight, tuple(logprobs))
         return replace(self, constants=constants)
+
+    def with_categories(self, keys: Sequence[Key], rows: Iterable[Sequence[Any]]) -> Self:
+        """Each row has a key's place among the keys, and one of its labels."""
+        categories: dict[Key, list[str | None]] = {}
+        for at, label in sorted(rows, key=lambda row: (row[1] is None, row[1] or "")):
+            categories.setdefault(keys[at], []).append(label)
+        return replace(self, categories=categories)

@@ -252,6 +252,18 @@ class Dialect(ABC):
         """The constant at a position that is known to be in range."""
         return case(enumerate(constants, 1), of=position)
 
+    def pick_whole(self, position: Node, constants: Sequence[int]) -> Node:
+        """The same as a BIGINT."""
+        return cast(self.pick(position, constants), "BIGINT")
+
+    def pick_text(self, position: Node, texts: Sequence[str]) -> Node:
+        """The text at a position, or NULL past the last."""
+        return case(enumerate(texts, 1), of=position)
+
+    def strings(self, constants: Sequence[Any]) -> Node:
+        """An array that is mostly of text."""
+        return self.array(constants)
+
     def unnest(self, source: Node, carried: Sequence[Node], arrays: Mapping[str, Node], outer: bool = False) -> Node:
         """One row for each position in the equally long arrays, beside the carried columns.
 

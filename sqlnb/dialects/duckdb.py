@@ -11,6 +11,7 @@ from sqlnb.dialects.dialect import Dialect
 from sqlnb.dialects.duckdb_settings import USUAL_SETTINGS, Explicit, exactly, without_needless_casts
 from sqlnb.syntax import Fragments, Node, call, case, cast, column, identifier, literal, sql
 
+FEW_TEXTS = 3  # are as quick to choose from with CASE as from a list
 MAX_VALUES = 500  # rows; a longer VALUES list takes longer to parse than most queries to run
 # 1, or a refusal: with this setting DuckDB 1.4 indexes a list as if it were text. The planner folds the test.
 CHECKED_ONE = sql(
@@ -54,6 +55,13 @@ class DuckDBDialect(Dialect):
         # A cast would keep the collation.
         return call("decode", call("encode", text))
 
+    def number_text(self, number: Node) -> Node:
+        if self.is_exported:
+            return super().number_text(number)
+        # Most fractions need no way round through a decimal, which takes five times as long.
+        is_plain = sql("$x <> FLOOR($x) AND ABS($x) >= 0.01e0", x=number)
+        return case([(is_plain, self.float_text(number))], super().number_text(number))
+
     def local_time(self, instant: Node, zone: str) -> Node:
         # ICU gives the date in the connection's calendar, or fails on one such as a 13th month.
         local = super().local_time(instant, zone)
@@ -78,16 +86,26 @@ class DuckDBDialect(Dialect):
 
     # In the next two, one string is far quicker to write and to parse than a list of literals.
 
-    def position(self, value: Node, constants: Sequence[Any]) -> Node:
+    def strings(self, constants: Sequence[Any]) -> Node:
         plain = all(isinstance(constant, str) and constant and "|" not in constant for constant in constants)
-        listed = call("string_split", "|".join(constants), "|") if plain else self.array(constants)
-        return call("list_position", listed, value)
+        return call("string_split", "|".join(constants), "|") if plain else self.array(constants)
 
     def floats(self, constants: Sequence[float]) -> Node:
         return cast(repr([float(constant) for constant in constants]), "DOUBLE[]")
 
+    def position(self, value: Node, constants: Sequence[Any]) -> Node:
+        return call("list_position", self.strings(constants), value)
+
+    def pick_text(self, position: Node, texts: Sequence[str]) -> Node:
+        if self.is_exported or len(texts) <= FEW_TEXTS:
+            return super().pick_text(position, texts)
+        return call("list_extract", self.strings(texts), position)
+
     def pick(self, position: Node, constants: Sequence[float]) -> Node:
         return call("list_extract", self.floats(constants), position)
+
+    def pick_whole(self, position: Node, constants: Sequence[int]) -> Node:
+        return call("list_extract", cast(repr(list(constants)), "BIGINT[]"), position)
 
     def position_or(self, value: Node, constants: Sequence[Any], miss: Node) -> Node:
         # Unlike COALESCE, a function runs once for each entry of a compressed column's dictionary.

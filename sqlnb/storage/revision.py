@@ -14,6 +14,7 @@ from sqlglot import exp
 
 from sqlnb.compiler.counting.shapes import category_shapes
 from sqlnb.compiler.queries import Request
+from sqlnb.compiler.scoring.arrays import crossed_categories
 from sqlnb.compiler.scoring.inlining import small_features
 from sqlnb.compiler.tables import Tables
 from sqlnb.compiler.trained import Trained
@@ -46,7 +47,9 @@ class Revision:
     def trained(self) -> Trained:
         """For the compiler, with the small features' numbers read back."""
         model = self.following
-        return model.with_constants(self.engine.rows(small_features(model)))
+        model = model.with_constants(self.engine.rows(small_features(model)))
+        keys, query = crossed_categories(model)
+        return model if query is None else model.with_categories(keys, self.engine.rows(query))
 
     @cached_property
     def snapshot(self) -> "Revision":

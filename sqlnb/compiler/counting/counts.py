@@ -74,7 +74,7 @@ class Counter:
         cells += (self._copy(name, table) for name, table in copied.items())
         for terms in chunks(plan.measured, self.dialect.max_columns // len(Cell._fields)):
             cells.append(measured(terms, self._rows(terms)))
-        label = self.target.label(column(CLASS))
+        label = self.target.label(column(CLASS), self.dialect)
         return counts_of(cells, self.steps, label, self.spec.target, self.dialect, self.groups[:-1])
 
     def _rows(self, terms: Sequence[Term]) -> TrainingRows:
@@ -89,7 +89,7 @@ class Counter:
         if self.part is not None:
             aliases[PART] = inputs.add_plain(PART, self.part)
         values = {name: inputs.computed[alias] for name, alias in aliases.items()}
-        rows = select(all_named(values), select(all_named(inputs.read), self.columns.relation), where=has_weight)
+        rows = select(all_named(values), inputs.rows(), where=has_weight)
         return TrainingRows(self.dialect.fence(rows), inputs, self.groups, weight, self.steps)
 
     def _copy(self, name: str, table: Node) -> Node:

@@ -45,7 +45,7 @@ def tally_pack(terms: Sequence[Level], rows: TrainingRows) -> Node:
     """What `Term.tally` gives, from one row for each combination of the keys."""
     keys = list(map(column, [*rows.groups, *rows.inputs.aliases(*terms)]))
     totals = [named(rows.total_weight(), ROW_WEIGHT), named(sql("COUNT(*)"), ROW_COUNT)]
-    entries = [Entry(term.name, term.label(rows.inputs.of(term)), column(ROW_WEIGHT)) for term in terms]
+    entries = [Entry(term.name, term.label(rows.inputs.of(term), rows.dialect), column(ROW_WEIGHT)) for term in terms]
     return unpivot(select([*keys, *totals], rows.query, group=keys), [*rows.groups, ROW_COUNT], entries, rows.dialect)
 
 

@@ -39,8 +39,8 @@ def drift(model: Trained, source: Source, *, ordered: bool = False) -> Node:
     steps, counted = Steps(), dict.fromkeys(term for term, _, _ in _compared(model))
 
     def rows(terms: Sequence[Term]) -> tuple[Node, Inputs]:
-        inputs = Inputs(columns := Columns(source, model.spec.reading, model.dialect), terms)
-        return select(all_named(inputs.computed), select(all_named(inputs.read), columns.relation)), inputs
+        inputs = Inputs(Columns(source, model.spec.reading, model.dialect), terms)
+        return select(all_named(inputs.computed), inputs.rows()), inputs
 
     new = steps.add("new_counts", _counts(model, list(counted), source), "Count the new rows")
     return compared(model, new, steps, rows)

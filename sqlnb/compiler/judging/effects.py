@@ -28,7 +28,7 @@ def effects(model: Trained, source: Source, row: Node, levels: Mapping[str, Leve
         own for own in model.factors.own_values if own.name.removeprefix(PREFIX) in levels
     )  # so that none is absent
     inputs, rows = Inputs(columns, [*terms, *levels.values()]), RowPipeline(columns, [])
-    rows.then("read", inputs.read, carry={ROW: row, LABEL: label_of(model.spec, columns)})
+    rows.read(inputs, carry={ROW: row, LABEL: label_of(model.spec, columns)})
     shown = inputs.aliases(*levels.values())
     rows.then("inputs", inputs.computed, carry={alias: inputs.computed[alias] for alias in shown}, fence=True)
     names = list(map(evidence_name, model.classes))
@@ -40,7 +40,9 @@ def effects(model: Trained, source: Source, row: Node, levels: Mapping[str, Leve
 
     sums = {name: sql("COALESCE(SUM($e), 0)", e=column(name)) for name in names}
     rows.gather("summed", by_factor, sums, inputs.aliases(*terms), "", by=[FACTOR])
-    value = case(((name, term.label(inputs.of(term))) for name, term in levels.items()), of=column(FACTOR))
+    value = case(
+        ((name, term.label(inputs.of(term), model.dialect)) for name, term in levels.items()), of=column(FACTOR)
+    )
     outputs = {"row_no": column(ROW), "label": column(LABEL), "factor": column(FACTOR), "value": value}
     outputs |= {f"e{at}": column(name) for at, name in enumerate(names)}
     return rows.steps.finish(select(all_named(outputs), rows.table, where=is_in(column(FACTOR), levels)))

@@ -102,7 +102,7 @@ def _unseen(label: Node, model: Trained) -> Value:
 def label_of(spec: Spec, columns: Columns) -> Node:
     """A row's class, spelt as in the model tables."""
     key = target_key(spec)
-    return key.label(key.compute(key.read(columns), columns.dialect))
+    return key.label(key.compute(key.read(columns), columns.dialect), columns.dialect)
 
 
 def has_weights(spec: Spec, source: Source) -> bool:

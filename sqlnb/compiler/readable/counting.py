@@ -62,7 +62,10 @@ def _by_grouping_sets(target: str, levels: Sequence[Spelt], staging: Staging, ro
     levels = widest_first(levels)  # as a cross groups by its parts' columns too
     sets, other = {term: staging.of(term) for term in levels}, rows.dialect.array([target, ALL_ROWS])
     cells = (
-        (sql("$bits = 0", bits=call("GROUPING", *keys)), rows.dialect.array([term.name, term.label(keys)]))
+        (
+            sql("$bits = 0", bits=call("GROUPING", *keys)),
+            rows.dialect.array([term.name, term.label(keys, rows.dialect)]),
+        )
         for term, keys in sets.items()
     )
     marks = {"quoted_cross": literal(CROSS), "missing": literal(MISSING)}
@@ -77,7 +80,7 @@ def _by_grouping_sets(target: str, levels: Sequence[Spelt], staging: Staging, ro
 
 def _by_entries(levels: Sequence[Spelt], rows: TrainingRows) -> Node:
     """A number is quicker to group by than a name."""
-    dialect, values = rows.dialect, [term.label(rows.inputs.of(term)) for term in levels]
+    dialect, values = rows.dialect, [term.label(rows.inputs.of(term), rows.dialect) for term in levels]
     long = dialect.numbered_values(rows.query, list(map(column, rows.carried)), FEATURE, VALUE, values)
     keys = list(map(column, (CLASS, FEATURE, VALUE)))
     entries = rows.steps.add("entries", long, "One row for each feature of each input row")

@@ -10,7 +10,7 @@ from sqlglot import exp
 from sqlnb.basics import ITEM_TYPES, ColumnType
 from sqlnb.compiler.columns import SOURCE, Columns, is_finite
 from sqlnb.compiler.terms import Inputs, Key, Level, Term
-from sqlnb.compiler.terms.keys import bin_of, day_number
+from sqlnb.compiler.terms.keys import bin_of
 from sqlnb.compiler.terms.level import MISSING, escaped
 from sqlnb.dialects import Dialect
 from sqlnb.spec import Reading
@@ -100,7 +100,7 @@ class Spelt(Level):
         """What the model's rows are found by."""
         return [column(staging.key(replace(key, folds=key.folds or self.folds))) for key in self.keys]
 
-    def label(self, keys: Sequence[Node]) -> Node:
+    def label(self, keys: Sequence[Node], dialect: Dialect) -> Node:
         if self.is_counted_as_typed:
             return keys[0]
         if len(keys) == 1 or not self.feature.missing:
@@ -186,12 +186,12 @@ class Staging(Inputs):
         if (key.rule, key.type) == ("value", "text"):
             return text_part(value, key.folds, self.dialect)
         if key.rule == "bins" and key.labels:
-            number = day_number(value, self.dialect) if key.type == "date" else value
-            search = case([(is_finite(number), bin_of(number, key.edges, key.labels, READABLE_RUN))], MISSING)
-            return self.dialect.fragments.bins(number, key.edges, key.labels, search)
+            search = case([(is_finite(value), bin_of(value, key.edges, key.labels, READABLE_RUN))], MISSING)
+            return self.dialect.fragments.bins(value, key.edges, key.labels, search)
         if key.rule == "flag":
             return case([(True, "true"), (False, "false")], MISSING, of=value)
-        return sql("COALESCE($label, $mark)", label=key.label(key.compute(value, self.dialect)), mark=MISSING)
+        label = key.label(key.compute(value, self.dialect), self.dialect)
+        return sql("COALESCE($label, $mark)", label=label, mark=MISSING)
 
     def _add(self, step: dict[str, Node], value: Node, suffix: str) -> str:
         if isinstance(value, exp.Column):

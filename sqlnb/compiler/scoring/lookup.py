@@ -1,4 +1,4 @@
-"""Write the part of a plan that finds evidence and adds it up within the row."""
+"""Write the part of a plan that finds evidence within the row."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -7,13 +7,17 @@ from functools import partial
 from sqlglot import exp
 
 from sqlnb.basics import chunks
-from sqlnb.compiler.scoring.bundles import bundle_joins, from_lists, from_rows
-from sqlnb.compiler.scoring.inlining import inline
-from sqlnb.compiler.scoring.plan import ScoringPlan, evidence_name
+from sqlnb.compiler.factors import FACTOR
+from sqlnb.compiler.scoring.arrays import Array, Share
+from sqlnb.compiler.scoring.axes import Axes
+from sqlnb.compiler.scoring.bundles import bundle_joins
+from sqlnb.compiler.scoring.inlining import listed
+from sqlnb.compiler.scoring.plan import evidence_name, weighted_evidence
+from sqlnb.compiler.scoring.rows import RowPipeline
 from sqlnb.compiler.terms import Inputs, Level, Number, Term
 from sqlnb.compiler.trained import Trained
-from sqlnb.syntax.nodes import PREFIX, Node, Value, all_named, all_of, column, is_in, literal, named, total
-from sqlnb.syntax.queries import Steps, join, select
+from sqlnb.syntax.nodes import PREFIX, Node, Value, all_named, all_of, column, is_in, literal, named, passed_on, total
+from sqlnb.syntax.queries import join, select
 from sqlnb.syntax.templates import sql
 
 MAX_DOUBLED_PIECES = 100  # past this, writing a sum twice costs more in planning than it saves
@@ -21,61 +25,69 @@ STALE = "The tables are of another spec. Export again."
 
 
 class Lookups:
-    """For each class, the addends of its score; and the positions and joins that they read."""
+    """Ask for terms' evidence, then `finish`. That for a class is a sum of its `addends`, which are kept by factor.
 
-    def __init__(self, model: Trained, plan: ScoringPlan, steps: Steps, inputs: Inputs) -> None:
-        self.model, self.inputs, self.dialect = model, inputs, model.dialect
-        self.joins: list[exp.Join] = []
+    Where the model is relative, the first class may have none.
+    """
+
+    def __init__(self, model: Trained, inputs: Inputs, rows: RowPipeline, positioned: Sequence[Level]) -> None:
+        """`positioned` are all the terms that will be inlined, bundled or arrayed."""
+        self.model, self.inputs, self.rows, self.dialect = model, inputs, rows, model.dialect
+        self.addends: dict[str | None, list[list[Node]]] = defaultdict(lambda: [[] for _ in model.classes])
+        self._axes = Axes(positioned, model, inputs)
+        self._cells: dict[str, Node] = {}
+        self._joins: list[exp.Join] = []
+        self._arrays: list[exp.Join] = []
         self._parameters: list[tuple[str, Node]] = []  # each with its feature
-        bias, stale = model.bias, self.dialect.fail(literal(STALE), "DOUBLE")
-        biases = (self._parameter(bias.name, bias.stamp, at, lambda weight, cell: cell, stale) for at in model.classes)
-        self.addends = [[literal(each)] for each in biases]
 
-        tabled = []
-        for term in plan.joined:
-            rows, stored_keys = self._rows_of(term)
-            if term in plan.bundled:
-                tabled.append(from_rows(term, rows, list(map(column, stored_keys)), inputs.of(term), model))
-            else:
-                self._join(term, rows, stored_keys)
-        self.positions, lists = inline(model, plan.inlined, inputs)
-        for term, listed in zip(plan.inlined, lists, strict=True):
-            if term in plan.bundled:
-                tabled.append(from_lists(listed, self.dialect))
-            else:
-                for at, cells in listed.evidence.items():
-                    self.addends[at].append(self.dialect.pick(listed.position, cells))
-        for bundle in bundle_joins(tabled, model.scored_classes):
-            self.joins.append(bundle)
-            for at in model.scored_classes:
-                self.addends[at].append(column(evidence_name(at), bundle.this.alias))
-        self._compute(plan.computed)
-        self._join_parameters(steps)
+    def bias(self) -> None:
+        bias, stale = self.model.bias, self.dialect.fail(literal(STALE), "DOUBLE")
+        for at, addends in enumerate(self.addends[None]):
+            addends.append(literal(self._parameter(bias.name, bias.stamp, at, lambda weight, cell: cell, stale)))
 
-    def _rows_of(self, term: Level) -> tuple[Node, list[str]]:
-        """A query for the term's keys and evidence, and the names of its keys there."""
+    def join(self, share: Share, table: Node) -> None:
+        """`table` is like that of the logprobs, and has the share's rows."""
+        term, alias = share.term, f"l{len(self._joins)}"
         stored = term.comparable(term.unlabel(column("value"), self.dialect), self.dialect)
         keys = {f"{PREFIX}key{at}": key for at, key in enumerate(stored)}
-        cells, evidence = self.model.logprobs(), {}
-        for at in self.model.scored_classes:
-            cell = sql("$cell - $first", cell=cells[at], first=cells[0]) if self.model.is_relative else cells[at]
-            evidence[evidence_name(at)] = sql("weight * $cell", cell=cell)
-        is_own = sql("feature = $name", name=term.name)
-        return select(all_named(keys | evidence), self.model.tables.logprobs, where=is_own), list(keys)
+        evidence, is_own = weighted_evidence(self.model), sql("feature = $name", name=term.name)
+        rows = select(all_named(keys | evidence), table, where=is_own)
+        if share.factor is not None:  # which may have a stake in several members
+            is_own = all_of([is_own, sql("$x = $name", x=self.dialect.exact_text(column(FACTOR)), name=share.factor)])
+            sums = {name: sql("SUM($each)", each=each) for name, each in evidence.items()}
+            rows = select(all_named(keys | sums), table, where=is_own, group=[column("value")])
 
-    def _join(self, term: Level, rows: Node, stored_keys: Sequence[str]) -> None:
-        alias, matches = f"l{len(self.joins)}", []
-        values = term.comparable(self.inputs.of(term), self.dialect)
-        for key, name, value in zip(term.keys, stored_keys, values, strict=True):
+        matches, values = [], term.comparable(self.inputs.of(term), self.dialect)
+        for key, name, value in zip(term.keys, keys, values, strict=True):
             if term.counts_missing and not key.labels:
                 matches.append(self.dialect.same(column(name, alias), value, 0 if key.is_integer else ""))
             else:
                 matches.append(sql("$stored = $value", stored=column(name, alias), value=value))
-        self.joins.append(join(rows, alias, all_of(matches), "LEFT"))
+        self._joins.append(join(rows, alias, all_of(matches), "LEFT"))
         for at in self.model.scored_classes:
-            self.addends[at].append(sql("COALESCE($found, 0)", found=column(evidence_name(at), alias)))
+            self.addends[share.factor][at].append(sql("COALESCE($found, 0)", found=column(evidence_name(at), alias)))
 
-    def _compute(self, terms: Sequence[Term]) -> None:
+    def inline(self, share: Share) -> None:
+        found = listed(share.term, self._axes, self.model)
+        for at, cells in found.evidence.items():
+            self.addends[share.factor][at].append(self.dialect.pick(found.position, cells))
+
+    def bundle(self, terms: Sequence[Level]) -> None:
+        for bundle in bundle_joins([listed(term, self._axes, self.model) for term in terms], self.dialect):
+            self._joins.append(bundle)
+            for at in self.model.scored_classes:
+                self.addends[None][at].append(column(evidence_name(at), bundle.this.alias))
+
+    def array(self, shares: Sequence[Share], table: Node) -> None:
+        if not shares:
+            return
+        array = Array(shares, table, self._axes, self.model)
+        self._cells, self._arrays = array.cells, [array.join(self.rows.steps)]
+        for share in shares:
+            for at, evidence in array.evidence(share).items():
+                self.addends[share.factor][at].append(evidence)
+
+    def compute(self, terms: Sequence[Term], factor: str | None = None) -> None:
         pieces_by_class = defaultdict(list)
         for term in terms:
             for number in term.pieces(self.inputs.of(term), partial(self._parameter, term.name), self.model.classes):
@@ -83,11 +95,21 @@ class Lookups:
                     pieces_by_class[at].append(piece)
         for at, pieces in pieces_by_class.items():
             evidence = total(sql("COALESCE($a + $b, 0)", a=constant, b=varying) for constant, varying in pieces)
-            if self.dialect.vectorized and len(pieces) <= MAX_DOUBLED_PIECES:
+            if self.dialect.vectorized and 1 < len(pieces) <= MAX_DOUBLED_PIECES:
                 # Guarding each piece against NULL costs more than its arithmetic, so only rows with a NULL pay for it.
                 unguarded = total([total(literal(p.constant) for p in pieces), total(p.varying for p in pieces)])
                 evidence = sql("COALESCE($unguarded, $guarded)", unguarded=unguarded, guarded=evidence)
-            self.addends[at].append(evidence)
+            self.addends[factor][at].append(evidence)
+
+    def finish(self, passing: Sequence[str]) -> list[exp.Join]:
+        """Add the steps that the addends read, which pass on some columns, and return the joins that they read."""
+        if positions := self._axes.positions:
+            self.rows.then(
+                "positions", passed_on(passing) | positions, "Find each level in the model's lists", fence=True
+            )
+        if self._cells:
+            self.rows.then("cell_numbers", passed_on([*passing, *positions]) | self._cells)
+        return [*self._joins, *self._arrays, *self._parameter_joins()]
 
     def _parameter(
         self, feature: str, value: str, at: int, formula: Callable[[Number, Number], Number], default: Value = 0.0
@@ -106,9 +128,11 @@ class Lookups:
         self._parameters.append((feature, named(number, alias)))
         return column(alias)
 
-    def _join_parameters(self, steps: Steps) -> None:
+    def _parameter_joins(self) -> list[exp.Join]:
+        joins = []
         for number, chunk in enumerate(chunks(self._parameters, self.dialect.max_columns)):
             features, values = zip(*chunk, strict=True)
             row = select(values, self.model.tables.logprobs, where=is_in(column("feature"), dict.fromkeys(features)))
             why, once = "The model's single numbers, as one row", self.dialect.repeats or None
-            self.joins.append(join(steps.add("parameters", row, why, materialized=once), f"p{number}"))
+            joins.append(join(self.rows.steps.add("parameters", row, why, materialized=once), f"p{number}"))
+        return joins

@@ -48,14 +48,15 @@ def table_macros(model: Trained, meta: Node, revision: str) -> dict[str, list[Ro
     if reads_table(plain, model.tables.logprobs.name):
         plain = predictions(model, checked, proba=True)
 
-    # Listing each entry is most of their work, so the plan that is quickest to write will do.
-    compact, count, label = replace(model, constants={}, plan="aggregate"), column(REASONS.name), column(TOWARD.name)
+    count, label = column(REASONS.name), column(TOWARD.name)
     toward, name = _class_number(model, label), column(PREFIX + "name")
-    reasoned = predictions(compact, checked, proba=True, reasons=MACRO_REASONS, toward=toward)
+    reasoned = predictions(model, checked, proba=True, reasons=MACRO_REASONS, toward=toward)
     names = model.dialect.array([f"reason_{n}" for n in range(1, MACRO_REASONS + 1)])
     is_asked = sql("COALESCE($place, 0) <= $count", place=call("list_position", names, name), count=count)
     reasoned = select([_columns(name, is_asked)], reasoned, where=_is_allowed(model, count, MACRO_REASONS))
     has_sides = sql("$label IS NOT NULL OR $name NOT IN ('toward', 'against')", label=label, name=name)
+    # Listing each entry is most of the work, so the plan that is quickest to write will do.
+    compact = replace(model, constants={}, plan="aggregate")
     explained = select([_columns(name, has_sides)], explanations(compact, checked, toward=toward))
     return {
         "predict": [Routine([TABLE], plain), Routine([TABLE, REASONS, TOWARD], reasoned)],

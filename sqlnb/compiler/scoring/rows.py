@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from sqlnb.basics import distinct_names
 from sqlnb.compiler.columns import SOURCE, Columns
+from sqlnb.compiler.terms import Inputs
 from sqlnb.errors import Error
 from sqlnb.syntax import PREFIX, Node, Steps, aliased, all_named, column, join, named, passed_on, select, sql
 
@@ -83,6 +84,13 @@ class RowPipeline:
     @property
     def carried(self) -> list[str]:
         return list(self._carried)
+
+    def read(self, inputs: Inputs, carry: Mapping[str, Node] | None) -> None:
+        """Add the steps that come before the inputs are computed. `carry` is over the source."""
+        first, *searches = inputs.steps
+        self.then("read", first, "Read each column as the type it had in training", carry=carry)
+        for values in searches:
+            self.then("searched", values, "Narrow down each number's bin")
 
     def then(
         self,

@@ -6,6 +6,7 @@ from sqlglot import exp
 
 from sqlnb.compiler.columns import Columns
 from sqlnb.compiler.scoring.aggregate import evidence, summed_classes
+from sqlnb.compiler.scoring.arrays import Share, with_arrays
 from sqlnb.compiler.scoring.bundles import with_bundles
 from sqlnb.compiler.scoring.inlining import with_inlining
 from sqlnb.compiler.scoring.lookup import Lookups
@@ -27,7 +28,7 @@ SECOND, SECOND_SCORE = PREFIX + "second_best", PREFIX + "second_score"
 def plan_for(model: Trained) -> ScoringPlan:
     if model.plan == "aggregate":
         return ScoringPlan(summed=model.terms)
-    plan = with_inlining(plain_plan(model.terms), model)
+    plan = with_arrays(with_inlining(plain_plan(model.terms), model), model)
     return with_bundles(plan if model.plan == "lookup" else within_limits(plan, model), model)
 
 
@@ -138,25 +139,32 @@ class ScoredRows(Scores):
             plan = ScoringPlan(summed=model.terms)  # the inputs leave no room for as many positions beside them
         rows = RowPipeline(columns, keep, ordered, may_reread=bool(plan.summed) and not explaining)
         super().__init__(model, inputs, rows, explaining)
-        self.rows.then("read", self.inputs.read, "Read each column as the type it had in training", carry=carry)
+        self.rows.read(inputs, carry)
         why = "Put each value in its level"
         if explaining:
             self.rows.then("inputs", {}, why, carry=self.inputs.computed, fence=True)
         else:
             self.rows.then("inputs", self.inputs.computed, why, fence=True)
+        self.plan = plan
         self._score(plan)
 
     def _score(self, plan: ScoringPlan) -> None:
-        inputs, sums = self.inputs, {}
-        lookups = Lookups(self.model, plan, self.rows.steps, inputs)
+        inputs, table, sums = self.inputs, self.model.tables.logprobs, {}
         if plan.summed:
-            sums = self._summed(plan.summed, inputs.aliases(*plan.computed, *plan.joined, *plan.inlined))
+            sums = self._summed(plan.summed, inputs.aliases(*plan.computed, *plan.joined, *plan.positioned))
+        lookups = Lookups(self.model, inputs, self.rows, plan.positioned)
+        lookups.bias()
+        for term in plan.joined:
+            lookups.join(Share(term), table)
+        for term in plan.inlined:
+            lookups.inline(Share(term))
+        lookups.bundle(plan.bundled)
+        lookups.array(list(map(Share, plan.arrayed)), table)
+        lookups.compute(plan.computed)
         for at, each in sums.items():
-            lookups.addends[at].append(each)
-        if lookups.positions:
-            values = passed_on([*inputs.aliases(*plan.computed, *plan.joined), *map(evidence_name, sums)])
-            self.rows.then("positions", values | lookups.positions, "Find each level in the model's lists", fence=True)
-        self._softmax(list(map(total, lookups.addends)), lookups.joins)
+            lookups.addends[None][at].append(each)
+        joins = lookups.finish([*inputs.aliases(*plan.computed, *plan.joined), *map(evidence_name, sums)])
+        self._softmax(list(map(total, lookups.addends[None])), joins)
 
 
 def class_value(spec: Spec, number: Node) -> Node:

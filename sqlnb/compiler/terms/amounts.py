@@ -12,6 +12,7 @@ from sqlnb.compiler.terms.keys import Key
 from sqlnb.compiler.terms.level import Level
 from sqlnb.compiler.terms.term import Parameter, Piece, Term
 from sqlnb.compiler.terms.workspaces import Cell, TrainingRows
+from sqlnb.dialects import Dialect
 from sqlnb.spec import Bernoulli, Counts, Spec
 from sqlnb.syntax import Node, cast, sql
 
@@ -39,7 +40,7 @@ class Amounts(CountedTerm):
     def read(self, inputs: Inputs) -> list[str]:
         return [inputs.add_plain(("count", name), inputs.columns.count(name)) for name in self.feature.columns]
 
-    def entries(self, values: Sequence[Node]) -> list[Entry]:
+    def entries(self, values: Sequence[Node], dialect: Dialect) -> list[Entry]:
         return [Entry(self.name, cast(name, "TEXT"), x) for name, x in self._by_column(values)]
 
     def measures(self, values: Sequence[Node], rows: TrainingRows) -> list[Cell]:

@@ -33,7 +33,7 @@ class Bias(Term):
     def read(self, inputs: Inputs) -> list[str]:
         return []
 
-    def entries(self, values: Sequence[Node]) -> list[Entry]:
+    def entries(self, values: Sequence[Node], dialect: Dialect) -> list[Entry]:
         return [Entry(self.name, cast(self.stamp, "TEXT"), cast(1, "DOUBLE"))]
 
     def measures(self, values: Sequence[Node], rows: TrainingRows) -> list[Cell]:
@@ -53,5 +53,5 @@ class Bias(Term):
 class TalliedBias(Bias):
     """Counted as one more entry of each row, which needs no pass of its own."""
 
-    def entries(self, values: Sequence[Node]) -> list[Entry]:
+    def entries(self, values: Sequence[Node], dialect: Dialect) -> list[Entry]:
         return [Entry(self.name, cast(ALL_ROWS, "TEXT"), cast(1, "DOUBLE"))]

@@ -1,14 +1,16 @@
 """The steps that turn a source's columns into the keys, numbers and documents that the terms read."""
 
 import math
-from collections.abc import Hashable, Iterable
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Protocol
 
 from sqlglot import exp
 
 from sqlnb.compiler.columns import Columns
 from sqlnb.compiler.terms.keys import Key
-from sqlnb.syntax import PREFIX, Node, column, literal
+from sqlnb.compiler.terms.searching import Search, is_worth_searching
+from sqlnb.syntax import PREFIX, Node, all_named, column, literal, passed_on, select
 
 
 class Reader(Hashable, Protocol):
@@ -21,15 +23,34 @@ class Inputs:
     def __init__(self, columns: Columns, terms: Iterable[Reader]) -> None:
         self.columns = columns
         self.read: dict[str, Node] = {}  # the first step, over the source
-        self.computed: dict[str, Node] = {}  # the second step, over the first
+        self.computed: dict[str, Node] = {}  # the last step, over the one before
         self._read_aliases: dict[Hashable, str] = {}
         self._computed_aliases: dict[Hashable, str] = {}
         self._packs: dict[str, list[Node]] = {}  # by type: values that share one array
         self._places: dict[Reader, int] = {}  # in those
+        self._bins: dict[str, list[Key]] = defaultdict(list)  # by the alias of the number that they are cut from
         self._by_term = {term: term.read(self) for term in terms}
+        self._searches = self._compute_bins()
+
+    @property
+    def steps(self) -> list[dict[str, Node]]:
+        """Those before `computed`: `read`, and then any that search for bins."""
+        steps = [self.read]
+        for at in range(max(map(len, self._searches.values()), default=0)):
+            places = {alias: values[at] for alias, values in self._searches.items() if at < len(values)}
+            steps.append(passed_on(steps[-1]) | places)
+        return steps
+
+    def rows(self, carried: Sequence[str] = (), fence: bool = False) -> Node:
+        """The `steps` as one query, with some of the source's columns."""
+        rows = self.columns.relation
+        for values in self.steps:
+            rows = select([*map(column, carried), *all_named(values)], rows)
+            rows = self.columns.dialect.fence(rows) if fence else rows
+        return rows
 
     def aliases(self, *terms: Reader) -> list[str]:
-        """The terms' columns in the second step."""
+        """The terms' columns in the last step."""
         return list(dict.fromkeys(alias for term in terms for alias in self._by_term[term]))
 
     def of(self, term: Reader) -> list[Node]:
@@ -50,7 +71,7 @@ class Inputs:
         return alias
 
     def add_plain(self, identity: Hashable, value: Node) -> str:
-        """A value that the second step only passes on."""
+        """A value that later steps only pass on."""
         return self.add_computed(identity, self.add_read(identity, value))
 
     def add_spare(self, term: Reader, value: Node, kind: str) -> str:
@@ -64,6 +85,21 @@ class Inputs:
 
     def key(self, key: Key) -> str:
         if key not in self._computed_aliases:
-            value = self.add_read((key.column, key.type, key.rule == "present", key.minus), key.read(self.columns))
+            value = self.add_read((key.column, key.type, key.reading, key.minus), key.read(self.columns))
+            if key.rule == "bins":  # computed once all are known
+                self._bins[value.name].append(key)
+                return self.add_computed(key, value)
             self.add_computed(key, key.compute(value, self.columns.dialect))
         return self._computed_aliases[key]
+
+    def _compute_bins(self) -> dict[str, list[Node]]:
+        """Returns the steps of each search, by the alias of its place."""
+        dialect, searches = self.columns.dialect, dict[str, list[Node]]()
+        for number, keys in self._bins.items():
+            if dialect.vectorized and is_worth_searching(keys):
+                search = Search(column(number), keys, column(f"{number}_place"), dialect)
+                searches[search.place.name] = search.steps
+                self.computed |= {self.key(key): search.key(key) for key in keys}
+            else:
+                self.computed |= {self.key(key): key.compute(column(number), dialect) for key in keys}
+        return searches

@@ -82,30 +82,35 @@ class Key:
     def is_integer(self) -> bool:
         return self.rule != "value" or self.type == "integer"
 
+    @property
+    def reading(self) -> str | None:
+        """What `read` makes of the column's value, if anything."""
+        if self.rule == "present":
+            return "count"
+        return "day number" if (self.rule, self.type) == ("bins", "date") else None
+
     def read(self, columns: Columns) -> Node:
         """What `compute` starts from."""
         if self.minus:
             other, slope = self.minus
             return sql("$x - $slope * $other", x=columns.number(self.column), slope=slope, other=columns.number(other))
-        if self.rule == "present":
+        if self.reading == "count":
             return columns.count(self.column)
-        return columns.value(self.column, "number" if self.type == "duration" else self.type)
+        value = columns.value(self.column, "number" if self.type == "duration" else self.type)
+        return _day_number(value, columns.dialect) if self.reading == "day number" else value
 
     def number(self, columns: Columns) -> Node:
         """What its bins are cut from; NULL where it has none."""
-        if self.type == "date":
-            return day_number(self.read(columns), columns.dialect)
-        return self.read(columns) if self.minus else columns.number(self.column)
+        return self.read(columns) if self.minus or self.type == "date" else columns.number(self.column)
 
     def compute(self, value: Node, dialect: Dialect) -> Node:
         if self.folds:
             return dialect.folded(value)
         if self.rule == "value":
             if self.type == "number":
-                value = case([(is_finite(value), value)])
+                return case([(is_finite(value), as_text(value, self.type, dialect))])
             return value if self.type in ("text", "integer") else as_text(value, self.type, dialect)
         if self.rule == "bins":
-            value = day_number(value, dialect) if self.type == "date" else value
             return case([(is_finite(value), bin_of(value, self.edges, range(1, len(self.edges) + 2)))], self.size)
         if self.rule in ("flag", "present"):
             truth = value if self.rule == "flag" else sql("$x > 0", x=value)
@@ -115,9 +120,9 @@ class Key:
             return number
         return sql("COALESCE($n + $shift, $null)", n=number, shift=int(self.rule == "hour"), null=self.size)
 
-    def label(self, key: Node) -> Node:
+    def label(self, key: Node, dialect: Dialect) -> Node:
         """The key as it stands in the model tables; NULL for a missing value."""
-        return case(enumerate(self.labels, 1), of=key) if self.labels else cast(key, "TEXT")
+        return dialect.pick_text(key, self.labels) if self.labels else cast(key, "TEXT")
 
     def unlabel(self, label: Node, dialect: Dialect) -> Node:
         if self.labels:
@@ -146,7 +151,7 @@ def target_key(spec: Spec) -> Key:
     )
 
 
-def day_number(day: Node, dialect: Dialect) -> Node:
+def _day_number(day: Node, dialect: Dialect) -> Node:
     """A date as a number that people can read, such as 20240131, for the edges of its bins."""
     parts = {part: dialect.date_part(part, day) for part in ("year", "month", "day")}
     return cast(sql("$year * 10000 + $month * 100 + $day", **parts), "DOUBLE")

@@ -53,16 +53,16 @@ class Level(CountedTerm):
     def read(self, inputs: Inputs) -> list[str]:
         return [inputs.key(key) for key in self.keys]
 
-    def entries(self, values: Sequence[Node]) -> list[Entry]:
-        return [Entry(self.name, self.label(values), cast(1, "DOUBLE"))]
+    def entries(self, values: Sequence[Node], dialect: Dialect) -> list[Entry]:
+        return [Entry(self.name, self.label(values, dialect), cast(1, "DOUBLE"))]
 
     def comparable(self, keys: Sequence[Node], dialect: Dialect) -> Sequence[Node]:
         """The keys in the form that all their spellings have."""
         return [dialect.exact_text(dialect.folded(key)) for key in keys] if self.folds else keys
 
-    def label(self, keys: Sequence[Node]) -> Node:
+    def label(self, keys: Sequence[Node], dialect: Dialect) -> Node:
         """The level's `value` in the model tables."""
-        labels = [key.label(value) for key, value in zip(self.keys, keys, strict=True)]
+        labels = [key.label(value, dialect) for key, value in zip(self.keys, keys, strict=True)]
         if len(labels) == 1:
             return labels[0]
         for at, key in enumerate(self.keys):
@@ -108,6 +108,13 @@ class Level(CountedTerm):
 def escaped(text: Node) -> Node:
     """The user's text as a part of a cross's value."""
     return _replaced(text, DOUBLED.items())
+
+
+def part_text(key: Key, label: str | None) -> str:
+    """A key's label as a part of a cross's value."""
+    if label is None:
+        return MISSING
+    return label if key.is_integer else label.translate(str.maketrans(DOUBLED))
 
 
 def _replaced(text: Node, replacements: Iterable[Iterable[str]]) -> Node:

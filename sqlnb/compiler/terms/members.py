@@ -47,7 +47,7 @@ class Members(Tokens):
         name, separator = self.feature.column, self.feature.separator
         return [inputs.add_plain(("items", name, separator), inputs.columns.items(name, separator))]
 
-    def entries(self, values: Sequence[Node]) -> list[Entry]:
+    def entries(self, values: Sequence[Node], dialect: Dialect) -> list[Entry]:
         return [Entry(self.name, cast(None, "TEXT"), cast(1, "DOUBLE"))]
 
     def characters(self, value: Node, dialect: Dialect) -> Node:

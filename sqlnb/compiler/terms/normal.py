@@ -13,7 +13,7 @@ from sqlnb.compiler.terms.entries import AMOUNT, FEATURE, Entry
 from sqlnb.compiler.terms.inputs import Inputs
 from sqlnb.compiler.terms.term import NewRows, Number, Parameter, Piece, Term, is_one_of
 from sqlnb.compiler.terms.workspaces import Cell, Smoothing, TrainingRows
-from sqlnb.dialects import Match
+from sqlnb.dialects import Dialect, Match
 from sqlnb.spec import Gaussian, Spec
 from sqlnb.syntax.nodes import Node, Value, all_of, case, cast, column, identifier, named, total
 from sqlnb.syntax.queries import Steps, select
@@ -59,11 +59,11 @@ class Normal(Term):
 
     def read(self, inputs: Inputs) -> list[str]:
         name, columns = self.feature.column, inputs.columns
-        number = inputs.add_read((name, "number", False, None), columns.value(name, "number"))
+        number = inputs.add_read((name, "number", None, None), columns.value(name, "number"))
         value = columns.finite(name, number, self.feature.limits)
         return [inputs.add_computed(self, sql("$x - $origin", x=value, origin=self.origin) if self.origin else value)]
 
-    def entries(self, values: Sequence[Node]) -> list[Entry]:
+    def entries(self, values: Sequence[Node], dialect: Dialect) -> list[Entry]:
         return [Entry(self.name, cast(MEAN, "TEXT"), values[0])]
 
     def measures(self, values: Sequence[Node], rows: TrainingRows) -> list[Cell]:

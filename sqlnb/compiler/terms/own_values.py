@@ -42,17 +42,17 @@ class OwnValue(Term):
         if others:
             sentences = (self._sentence(name, columns) for name in self.types)
             return [inputs.add_plain(self, reduce(lambda a, b: sql("$a || ' and ' || $b", a=a, b=b), sentences))]
-        if self._is_number:
+        if self.is_number:
             return [inputs.add_spare(self, columns.number(first), "DOUBLE")]
         return [inputs.add_spare(self, self._text(first, columns), "TEXT")]
 
-    def entries(self, values: Sequence[Node]) -> list[Entry]:
-        if self._is_number:
+    def entries(self, values: Sequence[Node], dialect: Dialect) -> list[Entry]:
+        if self.is_number:
             return [Entry(self.name, cast(None, "TEXT"), values[0])]
         return [Entry(self.name, values[0], cast(None, "DOUBLE"))]
 
     @property
-    def _is_number(self) -> bool:
+    def is_number(self) -> bool:
         return list(self.types.values()) == ["number"]
 
     def _sentence(self, name: str, columns: Columns) -> Node:

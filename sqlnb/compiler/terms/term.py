@@ -61,7 +61,7 @@ class Term(ABC):
         """Add what it needs to the inputs, and return the aliases. Other methods get them as `values`."""
 
     @abstractmethod
-    def entries(self, values: Sequence[Node]) -> list[Entry]: ...
+    def entries(self, values: Sequence[Node], dialect: Dialect) -> list[Entry]: ...
 
     @classmethod
     def split(cls, terms: Mapping[Self, Node], steps: Steps, entries: Entries) -> Node:
@@ -149,7 +149,7 @@ def entries_of(
 ) -> Node:
     """A step with the terms' entries for each of the rows. A query lists them once for each `use`."""
     dialect = inputs.columns.dialect
-    listed = [entry for term in terms for entry in term.entries(inputs.of(term))]
+    listed = [entry for term in terms for entry in term.entries(inputs.of(term), dialect)]
     arrays = inputs.aliases(*(term for term in terms if term.has_array))
     beside = list(dict.fromkeys([*carried, *arrays]))
     why = "One row for each feature of each input row"

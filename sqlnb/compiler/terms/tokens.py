@@ -38,7 +38,7 @@ class Tokens(CountedTerm):
 
     def tokens_in(self, steps: Steps, rows: Node, carried: Sequence[str], value: Node, dialect: Dialect) -> Node:
         """A step with the entries of this term alone, from rows whose column `value` is its input."""
-        (entry,) = self.entries([value])
+        (entry,) = self.entries([value], dialect)
         columns = [*map(column, carried), *map(named, entry, (FEATURE, VALUE, AMOUNT))]
         entries = select([*columns, value] if self.has_array else columns, rows)
         return self.split({self: value}, steps, Entries(entries, carried, dialect, alone=True))

@@ -51,7 +51,7 @@ class Words(Tokens):
     def read(self, inputs: Inputs) -> list[str]:
         return [inputs.add_plain(("text", self.feature.column), inputs.columns.value(self.feature.column, "text"))]
 
-    def entries(self, values: Sequence[Node]) -> list[Entry]:
+    def entries(self, values: Sequence[Node], dialect: Dialect) -> list[Entry]:
         return [Entry(self.name, values[0], cast(1, "DOUBLE"))]
 
     def characters(self, value: Node, dialect: Dialect) -> Node:

@@ -13,7 +13,7 @@ from sqlnb.compiler.terms import Inputs, Level, Term, terms_of
 from sqlnb.dialects import Dialect
 from sqlnb.spec import Feature
 from sqlnb.storage import Scratch
-from sqlnb.syntax import Node, Value, all_named, any_of, case, cast, column, select, sql, step, union_all
+from sqlnb.syntax import Node, Value, all_named, any_of, case, column, select, sql, step, union_all
 from sqlnb.training.tuning.axes import Axis
 from sqlnb.training.tuning.newton import Array
 from sqlnb.training.tuning.sample import FOLDS, UNIT, WEIGHT, Sample, Y, by_class, quotas
@@ -116,18 +116,17 @@ class Coded:
             numbers = [x for term in own for x in _numbers(term, inputs.of(term))]
             self.numbers[feature] = [column(f"x{len(values) + at}") for at in range(len(numbers))]
             values |= {alias.name: x for alias, x in zip(self.numbers[feature], numbers, strict=True)}
-        rows = self.sample.columns.relation
-        for computed in (inputs.read, inputs.computed, values):
-            rows = dialect.fence(
-                select([*map(column, (Y, UNIT, SEED, COPIES, WEIGHT, TRIMMED)), *all_named(computed)], rows)
-            )
+        carried = Y, UNIT, SEED, COPIES, WEIGHT, TRIMMED
+        rows = inputs.rows(carried, fence=True)
+        for computed in (inputs.computed, values):
+            rows = dialect.fence(select([*map(column, carried), *all_named(computed)], rows))
         return rows
 
 
 def _code(axis: Axis, level: Level, keys: Sequence[Node], dialect: Dialect) -> Node:
     """NULL where the value gives no evidence."""
     if axis.depths:
-        code = cast(dialect.pick(keys[0], axis.bin_codes), "BIGINT")
+        code = dialect.pick_whole(keys[0], axis.bin_codes)
     elif len(keys) == 1 and level.keys[0].labels:
         code = sql("CAST($key - 1 AS BIGINT)", key=keys[0])
     else:

@@ -114,7 +114,7 @@ def draw(source: Source, spec: Spec, scratch: Scratch) -> Sample:
     reading = replace(spec.reading, types={**(source.types or {}), **spec.types}, time_zone=spec.time_zone or "UTC")
     columns, target = Columns(source, reading, dialect, training=True), target_key(spec)
     names = sorted({name for feature in spec.features for name in feature.reads})
-    label = target.label(target.compute(target.read(columns), dialect))
+    label = target.label(target.compute(target.read(columns), dialect), dialect)
     y = sql("$position - 1", position=dialect.position(label, spec.labels))
     weight = columns.weight(spec.weight) if spec.weight else cast(1, "DOUBLE")
     unit = unit_hash(columns, holdout) if holdout.shares_units else cast(None, "BIGINT")
