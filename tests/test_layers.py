@@ -10,11 +10,12 @@ import sqlnb
 from sqlnb import Binned, Categorical, Cross, Gaussian
 from sqlnb.engines import engine_for
 from sqlnb.storage import working
-from sqlnb.syntax import Steps, sql
+from sqlnb.syntax import sql
 from sqlnb.training.tuning.coded import Coded
-from sqlnb.training.tuning.evidence import Cells, Slot, evidence
 from sqlnb.training.tuning.forms import axes_of
 from sqlnb.training.tuning.sample import draw
+from sqlnb.training.tuning.slots import Cells, Slot
+from sqlnb.training.tuning.weights import Weights
 
 EDGES, DEPTHS = [-1, 0, 1], [1, 3, 2]
 
@@ -68,12 +69,13 @@ def test_held_out_evidence_is_that_of_a_refit_without_the_fold(db, most_joins, m
     with engine.open("train") as source, working(engine) as scratch:
         sample = draw(source, spec, scratch)
         axes = axes_of(sample, ["plan", "x"], crosses=False)
-        coded, steps = Coded(sample, axes, [gaussian], scratch), Steps()
+        coded = Coded(sample, axes, [gaussian], scratch)
         grid = tuple((axis, axis.resolutions[0]) for axis in axes)
         cells = Cells(grid, alpha=2, parent=grid[:1], refined_alpha=3)
-        slots = {"plain": Slot((cells,)), "refined": Slot((cells,), refined=True), "smooth": Slot((gaussian,))}
-        query = sql("SELECT * FROM $evidence ORDER BY row_id, y", evidence=evidence(steps, coded, slots))
-        found = np.array(engine.rows(steps.finish(query)), dtype=float)[:, 2:].reshape(300, 3, 3)
+        slots = [Slot((cells,)), Slot((cells,), refined=True), Slot((gaussian,))]
+        margins = Weights(coded, scratch, {}, slots)._margins
+        query = sql("SELECT d0, d1, d2 FROM $margins ORDER BY row_id, rival", margins=margins)
+        found = np.array(engine.rows(query), dtype=float).reshape(300, 2, 3)
         query = sql("SELECT y, fold, a0, a0 * 1000 + a1, x2 FROM $scored ORDER BY row_id", scored=coded.scored)
         y, fold, parents, codes, x = map(np.array, zip(*engine.rows(query), strict=True))
 
@@ -86,7 +88,7 @@ def test_held_out_evidence_is_that_of_a_refit_without_the_fold(db, most_joins, m
         own = [x[rest & (y == at)] for at in range(3)]
         smooth = [-np.log(each.std()) - (x[row] - each.mean()) ** 2 / each.var() / 2 for each in own]
         expected = np.array([plain, refined, smooth]).T
-        np.testing.assert_allclose(found[row] - found[row, 0], expected - expected[0], atol=1e-3)
+        np.testing.assert_allclose(found[row], np.delete(expected - expected[y[row]], y[row], axis=0), atol=1e-3)
 
 
 @pytest.mark.parametrize("direction", ["increasing", "decreasing"])

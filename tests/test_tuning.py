@@ -222,9 +222,9 @@ def test_newton_finds_the_bounded_minimum():
     random = np.random.default_rng(0)
     margins = random.normal(size=(300, 6)) + random.normal(size=(300, 1)) + [-1, -0.5, 1, 0, -0.2, 2]
 
-    def measure(x):
+    def measure(x, known=None):
         p = 1 / (1 + np.exp(-margins @ x))
-        return -np.log1p(-p).sum(), p @ margins, (margins.T * p * (1 - p)) @ margins
+        return -np.log1p(-p).sum(), p @ margins, (margins.T * p * (1 - p)) @ margins if known is None else known
 
     expected = minimize(lambda x: measure(x)[0] + x @ x, np.zeros(6), bounds=[(0, None)] * 6).x
     found = minimise(measure, np.full(6, 2.0), lower=np.zeros(6), ridge=np.full(6, 2.0), steps=20).point

@@ -1,5 +1,5 @@
--- The held-out evidence of Gaussians. A class's moments are drawn a little toward those of all the classes, which it
--- takes if the other folds have none of its numbers.
+-- Each Gaussian's moments by class, without each fold. They are drawn a little toward those of all the classes, which a
+-- class takes if the other folds have none of its numbers.
 WITH sqlnb_sums AS (
   SELECT term, y, fold, SUM(w) AS n, SUM(w * x) AS total, SUM(w * x * x) AS squares
   FROM $counted
@@ -19,13 +19,5 @@ sqlnb_others AS (
   LEFT JOIN sqlnb_sums AS s ON s.term = o.term AND s.y = k.y AND s.fold <> f.fold
   WHERE o.square - o.mean * o.mean > GREATEST(1e-12 * o.square, 1e-90)
   GROUP BY o.term, k.y, f.fold, o.mean, o.square
-),
-sqlnb_normals AS (
-  SELECT m.term, m.y, m.fold, s.slot, m.mean, GREATEST(m.square - m.mean * m.mean, 1e-9 * m.spread) AS variance
-  FROM sqlnb_others AS m
-  JOIN $settings AS s ON s.term = m.term
 )
-SELECT r.row_id, m.y, m.slot, GREATEST($density, -1000) AS plain, 0 AS refined
-FROM $scored AS r
-JOIN sqlnb_normals AS m ON m.term = r.term AND m.fold = r.fold
-WHERE r.x IS NOT NULL
+SELECT term, y, fold, mean, GREATEST(square - mean * mean, 1e-9 * spread) AS variance FROM sqlnb_others

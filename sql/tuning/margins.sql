@@ -1,5 +1,4 @@
 -- For each row and each wrong class, the rival: every slot's evidence for the rival less that for the true class.
-SELECT p.row_id, p.y, p.rival, p.w, $known, $for_rival - $for_truth AS $name
-FROM $pairs AS p
-LEFT JOIN $evidence AS rival ON rival.row_id = p.row_id AND rival.y = p.rival
-LEFT JOIN $evidence AS truth ON truth.row_id = p.row_id AND truth.y = p.y
+SELECT s.row_id, k.y AS rival, $for_rival - $for_truth AS $name
+FROM $evidence AS s
+CROSS JOIN $classes AS k

@@ -90,8 +90,12 @@ def _is_ours(node: Node | None, names: tuple[str, ...]) -> bool:
 
 def without_needless_casts(node: Node) -> Node:
     """A model has thousands of these, and each takes time to bind."""
-    is_needless = type(node) is exp.Cast and _is_double_literal(node.this) and node.is_type("DOUBLE")
+    is_needless = type(node) is exp.Cast and _is_double_literal(node.this) and _is_double(node)
     return node.this if is_needless else node
+
+
+def _is_double(conversion: Node) -> bool:
+    return bool(conversion.args["to"].this is exp.DataType.Type.DOUBLE)
 
 
 def _is_double_literal(node: Node) -> bool:
@@ -102,7 +106,7 @@ def _divided(args: Args) -> Args:
     """Against `integer_division`. Without that setting DuckDB makes the same cast by itself."""
     sides = args["this"], args["expression"]
     if any(
-        type(side) in DOUBLES or _is_double_literal(side) or (type(side) is exp.Cast and side.is_type("DOUBLE"))
+        type(side) in DOUBLES or _is_double_literal(side) or (type(side) is exp.Cast and _is_double(side))
         for side in sides
     ):
         return {}

@@ -40,6 +40,12 @@ class Scratch:
         """Let these tables outlive the work."""
         self._names = [name for name in self._names if name not in {kept.name for kept in tables}]
 
+    def drop(self, table: Node) -> None:
+        """Free a table's space early, if it is one of these."""
+        if table.name in self._names:
+            self._names.remove(table.name)
+            self.engine.drop_temporary(table.name)
+
     def drop_all(self) -> None:
         while self._names:
             self.engine.drop_temporary(self._names.pop())

@@ -9,7 +9,7 @@ from typing import Any
 from sqlnb.spec import Binned, Categorical, Cross, Discrete, Feature
 from sqlnb.spec.features import Layer
 from sqlnb.training.tuning.axes import Axis, Grid, finest_of
-from sqlnb.training.tuning.evidence import Cells, Given, Slot
+from sqlnb.training.tuning.slots import Cells, Given, Slot
 from sqlnb.training.tuning.survey import Survey
 
 

@@ -1,5 +1,6 @@
 """The sample with each row in a fold and each column as a code. All its rows are counted, and some are scored."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
@@ -10,7 +11,6 @@ import numpy as np
 from sqlnb.basics import chunks
 from sqlnb.compiler.judging.folds import COPIES, SEED, TRIMMED, dealt
 from sqlnb.compiler.terms import Inputs, Level, Term, terms_of
-from sqlnb.dialects import Dialect
 from sqlnb.spec import Feature
 from sqlnb.storage import Scratch
 from sqlnb.syntax import Node, Value, all_named, any_of, case, column, select, sql, step, union_all
@@ -18,7 +18,9 @@ from sqlnb.training.tuning.axes import Axis
 from sqlnb.training.tuning.newton import Array
 from sqlnb.training.tuning.sample import FOLDS, UNIT, WEIGHT, Sample, Y, by_class, quotas
 
-MOST_SCORED, FEWEST_SCORED = 60_000, 500
+# The rows that are scored: this share of the sample, within bounds. Patterns that take more rows to see gain little.
+SCORED_SHARE, USUAL_SCORED, MOST_SCORED = 0.125, 30_000, 60_000
+FEWEST_FITTED = 500
 MOST_PAIRS = 150_000  # of a row and one of its wrong classes
 CHUNK = 64  # values to unpivot at once; longer arrays are several times slower
 
@@ -34,7 +36,7 @@ class Scales(NamedTuple):
 
     @classmethod
     def of(cls, sample: Sample) -> "Scales":
-        to_source, wanted = sample.weights / sample.sampled_weights, quotas(sample.parts, MOST_SCORED)
+        to_source, wanted = sample.weights / sample.sampled_weights, quotas(sample.parts, _most_scored(sample))
         cuts = np.where(wanted < sample.parts, sample.weights / wanted, 0)
         scored_weights = np.maximum(sample.trimmed_squares / sample.sampled_weights * to_source, cuts)
         counted_unit = sample.unit(sample.observation_weights * to_source)
@@ -62,7 +64,9 @@ class Coded:
         self.counted = scratch.table("counted", self._counted(inputs, values, scales))
         self.scored = scratch.table("scored", self._scored(values, scales))
         self.rows = scales.scored_rows
-        self.fitted_rows = min(self.rows, max(FEWEST_SCORED, MOST_PAIRS // (len(sample.weights) - 1)))
+        rivals = len(sample.weights) - 1
+        affordable = min(MOST_PAIRS // rivals, int(_most_scored(sample) / math.sqrt(rivals)))
+        self.fitted_rows = min(self.rows, max(FEWEST_FITTED, affordable))
         self._size = sample.weights.sum() / scales.scored_unit
 
     def _counted(self, inputs: Node, values: list[Node], scales: Scales) -> Node:
@@ -108,10 +112,7 @@ class Coded:
         levels = [Level.of(axis.feature, spec)[0] for axis in axes]
         terms = {feature: terms_of(replace(spec, features=(feature,))) for feature in others}
         inputs = Inputs(self.sample.columns, [*levels, *chain.from_iterable(terms.values())])
-        values = {
-            axis.code.name: _code(axis, level, inputs.of(level), dialect)
-            for axis, level in zip(axes, levels, strict=True)
-        }
+        values = {axis.code.name: _code(axis, level, inputs) for axis, level in zip(axes, levels, strict=True)}
         for feature, own in terms.items():
             numbers = [x for term in own for x in _numbers(term, inputs.of(term))]
             self.numbers[feature] = [column(f"x{len(values) + at}") for at in range(len(numbers))]
@@ -123,8 +124,15 @@ class Coded:
         return rows
 
 
-def _code(axis: Axis, level: Level, keys: Sequence[Node], dialect: Dialect) -> Node:
+def _most_scored(sample: Sample) -> int:
+    return int(np.clip(SCORED_SHARE * sample.parts.sum(), USUAL_SCORED, MOST_SCORED))
+
+
+def _code(axis: Axis, level: Level, inputs: Inputs) -> Node:
     """NULL where the value gives no evidence."""
+    keys, dialect = inputs.of(level), inputs.columns.dialect
+    if [(key.rule, key.type) for key in level.keys] == [("value", "number")]:  # whose text is dear to make
+        keys = [column(inputs.add_plain(axis, inputs.columns.number(axis.column)))]
     if axis.depths:
         code = dialect.pick_whole(keys[0], axis.bin_codes)
     elif len(keys) == 1 and level.keys[0].labels:

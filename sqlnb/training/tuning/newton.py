@@ -1,24 +1,26 @@
 """Newton's method with lower bounds, for a loss that costs a statement each time it is measured."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
 Array: TypeAlias = Any  # of floats
 TOLERANCE = 1e-3  # a step that promises less than this share of the loss is the last
+SHORT = 0.05  # and one that promises less than this share hardly changes the Hessian
 
 
 @dataclass(frozen=True)
 class Minimum:
     point: Array
-    loss: float  # as last measured, without the penalty
+    loss: float  # without the penalty
     hessian: Array  # with the penalty
+    first_loss: float  # at the start
 
 
 def minimise(
-    measure: Callable[[Array], tuple[float, Array, Array]],
+    measure: Callable[[Array, Array | None], tuple[float, Array, Array]],
     start: Array,
     lower: Array,
     ridge: Array,
@@ -30,7 +32,8 @@ def minimise(
 ) -> Minimum:
     """Minimise loss(x) + ridge * (x - centre)^2 / 2 + slope * x over x >= lower.
 
-    `measure(x)` gives the loss, its gradient and roughly its Hessian, and is called at most `steps` times.
+    `measure(x, known)` gives the loss, its gradient and roughly its Hessian, for which any `known` one will do. It is
+    called at most `steps` times.
     With `secants`, a Hessian that errs on the high side is corrected by how the gradient changes.
     """
 
@@ -38,9 +41,9 @@ def minimise(
         return float(np.sum(ridge * (x - centre) ** 2 / 2 + slope * x))
 
     trial, best = np.asarray(start, dtype=float), None
-    gradient, history = np.zeros_like(trial), []
+    gradient, history, known = np.zeros_like(trial), [], None
     for _ in range(steps):
-        loss, new_gradient, hessian = measure(trial)
+        loss, slopes, curvature = measure(trial, known)
         if best is not None:
             move = trial - best.point
             rise = loss + penalty(trial) - best.loss - penalty(best.point)
@@ -49,16 +52,19 @@ def minimise(
                 descent = -gradient @ move
                 trial = best.point + move * np.clip(np.nan_to_num(descent / (2 * (rise + descent))), 0.1, 0.5)
                 continue
-        new_gradient = new_gradient + ridge * (trial - centre) + slope
-        hessian = hessian + np.diag(np.broadcast_to(ridge, trial.shape))
+        new_gradient = slopes + ridge * (trial - centre) + slope
+        hessian = curvature + np.diag(np.broadcast_to(ridge, trial.shape))
         if secants and best is not None:
             history.append((trial - best.point, new_gradient - gradient))
             hessian = _corrected(hessian, history[-2:])
-        best, gradient = Minimum(trial, loss, hessian), new_gradient
+        best, gradient = Minimum(trial, loss, hessian, best.first_loss if best else loss), new_gradient
         trial = bounded_step(best.point, gradient, hessian, lower)
         move = trial - best.point
-        if -gradient @ move - move @ hessian @ move / 2 < tolerance * loss + 0.01:
-            return Minimum(trial, loss, hessian)
+        promised = -gradient @ move - move @ hessian @ move / 2
+        if promised < tolerance * loss + 0.01:
+            # Taken unmeasured: a step to the bottom of a parabola gains half of what its slope promises.
+            return replace(best, point=trial, loss=loss + float(slopes @ move) / 2)
+        known = curvature if promised < SHORT * loss else None
     assert best is not None
     return best
 

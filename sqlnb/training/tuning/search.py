@@ -9,19 +9,22 @@ from typing import NamedTuple
 from sqlnb.spec import Gaussian
 from sqlnb.syntax import Steps, column, named, sql, step, total
 from sqlnb.training.tuning.axes import Axis, Grid, finest_of, with_axis
-from sqlnb.training.tuning.evidence import Cells
+from sqlnb.training.tuning.slots import Cells
 from sqlnb.training.tuning.survey import Survey
 from sqlnb.training.tuning.weights import Weights
 
-ROUNDS, PER_ROUND, PER_AXIS = 6, 16, 6
+ROUNDS, PER_ROUND, PER_AXIS = 6, 24, 9
 MOST_AXES, MOST_STEMS, MOST_PARTS = 30, 24, 5
-MOST_CANDIDATES = 500
+MOST_CANDIDATES, LATER_CANDIDATES, RETRIED = 500, 200, 64  # in the first round; new ones in each other; and old ones
 # A round tries each candidate on a share of the mistakes. A large sample takes long anyway, and has fainter patterns.
-TRIALS, TRIALS_PER_ROW = 6_000_000, 45
-MOST_BIN_CELLS = 20_000  # of a feature with bins, all of whose cells are smoothed
+TRIALS, TRIALS_PER_ROW = 2_000_000, 20
+# Of a feature with bins, all of whose cells are smoothed: one for this many rows, within bounds.
+ROWS_PER_CELL, USUAL_CELLS, MOST_CELLS = 6, 4000, 20_000
 DAMPING = 2.0  # squared residuals, added to each cell's, so that a cell of a few rows counts for little
 SIGNIFICANT = 2.5  # standard deviations: among hundreds of candidates, some look good by chance
-WORTHWHILE = 0.002  # a round is the last if it removes less of the loss than this
+# A round is the last if it removes less of the loss than this. Each must do this many times better than the one before,
+# as it takes longer and leaves less for the next.
+WORTHWHILE, RISE = 0.003, 2.5
 
 
 class Refinement(NamedTuple):
@@ -33,24 +36,28 @@ class Search:
     def __init__(self, weights: Weights, surveys: Mapping[Axis, Survey], crosses: bool) -> None:
         """`surveys` has the axes that may be refined."""
         self.weights, self.coded, self.surveys, self.crosses = weights, weights.coded, surveys, crosses
-        self.tried = {each.grid for slot in weights.fitted for each in slot.members if isinstance(each, Cells)}
-        self.promising: list[Refinement] = []  # what the last round had no room for
+        self.taken = {each.grid for slot in weights.fitted for each in slot.members if isinstance(each, Cells)}
+        self.most_cells = min(max(self.coded.sample.parts.sum() / ROWS_PER_CELL, USUAL_CELLS), MOST_CELLS)
+        self.tried: set[Grid] = set()
+        # Gains seldom grow as the model does, so a candidate is tried again only if it stood out and found no room.
+        self.promising: dict[Refinement, float] = {}
 
     def choose(self, is_first: bool) -> list[Refinement]:
         """A round's best candidates."""
         parents = self._candidates(is_first)
         chosen: list[Refinement] = []
         uses: Counter[Axis] = Counter()
-        self.promising = []
-        for grid in self._ranked(list(parents)):
+        self.promising = {each: gain for each, gain in self.promising.items() if each.grid not in parents}
+        self.tried.update(parents)
+        for grid, gain in self._ranked(list(parents)):
             found, axes = Refinement(grid, parents[grid]), list(dict(grid))
             is_new = all(axes != list(dict(other.grid)) for other in chosen)
             if is_new and len(chosen) < PER_ROUND and all(uses[axis] < PER_AXIS for axis in axes):
-                chosen += [each for each in _in_steps(found) if each.grid not in self.tried]
+                chosen += [each for each in _in_steps(found) if each.grid not in self.taken]
                 uses.update(axes)
-                self.tried.update(each.grid for each in chosen)
+                self.taken.update(each.grid for each in chosen)
             else:
-                self.promising.append(found)
+                self.promising[found] = gain
         return chosen
 
     def _candidates(self, is_first: bool) -> dict[Grid, Grid]:
@@ -62,16 +69,19 @@ class Search:
         # Columns that say nothing alone may say much together, so the first round tries them all.
         wider = _wider(singles if is_first else [*crosses, *singles[: MOST_STEMS // 3]], singles)
         finer = [Refinement(grid, stem) for stem in stems for grid in _finer(stem)]
-        likeliest = [*finer[: MOST_CANDIDATES // 3], *self.promising[: 2 * PER_ROUND], *(wider if self.crosses else ())]
+        finer, wider = ([each for each in new if each.grid not in self.tried] for new in (finer, wider))
+        again = sorted(self.promising, key=lambda each: -self.promising[each])[:RETRIED]
+        most = MOST_CANDIDATES if is_first else LATER_CANDIDATES + len(again)
+        likeliest = [*again, *finer[: most // 3], *(wider if self.crosses else ())]
 
         finest = _finest_grids(stems)
         found: dict[Grid, Grid] = {}
         for grid, parent in likeliest:
-            if len(found) < MOST_CANDIDATES and grid not in self.tried and self._fits(grid, finest):
+            if len(found) < most and grid not in self.taken and self._fits(grid, finest):
                 found.setdefault(grid, parent)
         if is_first:  # a column that had no place at first may say much once the others have spoken
             lone: list[Grid] = [((axis, axis.moderate),) for axis in axes[:MOST_CANDIDATES]]
-            found |= {grid: () for grid in lone if grid not in self.tried and grid not in found}
+            found |= {grid: () for grid in lone if grid not in self.taken and grid not in found}
         return found
 
     def _by_importance(self) -> tuple[list[Grid], list[Axis]]:
@@ -96,10 +106,10 @@ class Search:
         whole = finest_of([grid, finest.get(tuple(dict(grid)), grid)])
         bins = math.prod(axis.bins_at(axis.counted_at(depth)) + 1 for axis, depth in whole if not axis.is_category)
         levels = math.prod(self.surveys[axis].levels for axis, _ in whole if axis.is_category)
-        return bins == 1 or bins * min(levels, self.coded.rows) <= MOST_BIN_CELLS
+        return bins == 1 or bins * min(levels, self.coded.rows) <= self.most_cells
 
-    def _ranked(self, grids: Sequence[Grid]) -> list[Grid]:
-        """Those that stand out from chance, the best first."""
+    def _ranked(self, grids: Sequence[Grid]) -> list[tuple[Grid, float]]:
+        """Those that stand out from chance, each with its gain, the best first."""
         if not grids:
             return []
         coded, steps, is_binary = self.coded, Steps(), len(self.coded.sample.shares) == 2
@@ -124,7 +134,7 @@ class Search:
             long = coded.long(mistakes, ("target", "residual", "square"), cell=cells)
         rows = coded.engine.rows(steps.finish(step("tuning/gains", parts=long, damping=DAMPING)))
         significant = [(-round(gain, 4), at) for at, gain, noise in rows if gain > SIGNIFICANT * noise]
-        return [grids[at] for _, at in sorted(significant)]
+        return [(grids[at], -loss) for loss, at in sorted(significant)]
 
 
 def _finest_grids(grids: Sequence[Grid]) -> dict[tuple[Axis, ...], Grid]:

@@ -95,7 +95,6 @@ def fit(corpus: Corpus, cells: Node, usual: Dials, start: Dials, given: Collecti
     """The dials with the least held-out log-loss. With few documents they stay near the usual ones."""
     names = [name for name in Dials._fields if name not in given]
     holes = _derivatives(names) | {"documents": corpus.held, "classes": corpus.classes}
-    measured = []
 
     def point(dials: Dials) -> Array:
         return np.array([math.log(getattr(dials, n)) if n in LOGARITHMIC else getattr(dials, n) for n in names])
@@ -105,22 +104,19 @@ def fit(corpus: Corpus, cells: Node, usual: Dials, start: Dials, given: Collecti
         dials = start._replace(**values)
         return dials._replace(focus=min(dials.focus, MAX_FOCUS))
 
-    def measure(x: Array) -> tuple[float, Array, Array]:
+    def measure(x: Array, known: Array | None) -> tuple[float, Array, Array]:
         dials = dials_at(x)
         query = step("tuning/text_loss", evidence=evidence(cells, dials), weight=dials.weight, tilt=dials.tilt, **holes)
         loss, *sums = (float(value or 0) for value in corpus.sample.engine.rows(query)[0])
         gradient, upper = np.array(sums[: len(x)]), np.zeros((len(x), len(x)))
         upper[np.triu_indices(len(x))] = sums[len(x) :]
-        measured.append((loss, x, gradient))
         # Where the loss is steep but straight, the last term keeps the step short.
         return loss, gradient, upper + np.triu(upper, 1).T + np.diag(DAMPING * np.abs(gradient))
 
     lower = np.array([0.0 if name == "focus" else -700.0 for name in names])
     ridge = np.array([getattr(DOUBT, name) ** -2 for name in names])
     best = minimise(measure, point(start), lower, ridge, point(usual), steps=STEPS, tolerance=TOLERANCE)
-    # The last step is taken unmeasured; a step to the bottom of a parabola gains half of what its slope promises.
-    loss, x, gradient = next(each for each in measured if each[0] == best.loss)
-    return Fit(dials_at(best.point), loss + float(gradient @ (best.point - x)) / 2)
+    return Fit(dials_at(best.point), best.loss)
 
 
 def _derivatives(names: Sequence[str]) -> dict[str, Any]:

@@ -21,15 +21,16 @@ from sqlnb.training.options import FitOptions
 from sqlnb.training.tuning.assembly import features_of
 from sqlnb.training.tuning.axes import MODERATE, Axis
 from sqlnb.training.tuning.coded import Coded
-from sqlnb.training.tuning.evidence import Cells, Given, Member, Slot
 from sqlnb.training.tuning.forms import axes_of
 from sqlnb.training.tuning.sample import draw
-from sqlnb.training.tuning.search import ROUNDS, WORTHWHILE, Search
+from sqlnb.training.tuning.search import RISE, ROUNDS, WORTHWHILE, Search
+from sqlnb.training.tuning.slots import Cells, Given, Member, Slot
 from sqlnb.training.tuning.survey import Survey, survey
 from sqlnb.training.tuning.text import tune_text
 from sqlnb.training.tuning.weights import Weights
 
 FEWEST_ROWS = 20
+ROUGHLY = 0.01  # the tolerance of a fit of the weights that another will follow
 MOST_COLUMNS, MOST_GAUSSIANS, MOST_SHARING, MOST_OFFSETS = 64, 24, 300, 32
 CLEAR = 4.0  # standard deviations by which one of many columns must stand out to get a weight of its own
 MUTE = 1.0  # and under this many, a column is presumed to say nothing
@@ -174,13 +175,12 @@ class Tuner:
             chosen = [Cells(grid, alpha, parent, refined_alpha) for grid, parent in search.choose(is_first=not done)]
             if not chosen:
                 return
-            before = weights.loss
             weights.add(
                 [Slot((cells,), refined, cost=FOUND_COST, toll=toll) for cells in chosen for refined in (False, True)]
             )
-            weights.fit(steps=3)
+            gain = weights.fit(steps=3, tolerance=ROUGHLY)
             weights.prune()
-            if before - weights.loss < WORTHWHILE * before or weights.loss < WORTHWHILE * self.coded.size:
+            if gain < WORTHWHILE * RISE**done or weights.loss < WORTHWHILE * self.coded.size:
                 return
 
     def _is_open(self, feature: Discrete) -> bool:

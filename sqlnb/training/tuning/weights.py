@@ -6,11 +6,13 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from sqlnb.storage import Scratch
-from sqlnb.syntax import Each, Node, Steps, column, identifier, named, sql, step, total
+from sqlnb.syntax import Each, Node, Steps, aliased, column, join, named, select, sql, step, total, union_all
 from sqlnb.training.tuning.coded import Coded
-from sqlnb.training.tuning.evidence import Slot, evidence
-from sqlnb.training.tuning.newton import Array, bounded_step, minimise
+from sqlnb.training.tuning.evidence import evidence
+from sqlnb.training.tuning.joined import joinable, margins
+from sqlnb.training.tuning.newton import TOLERANCE, Array, bounded_step, minimise
 from sqlnb.training.tuning.sample import by_class
+from sqlnb.training.tuning.slots import Slot
 
 RIDGE, OFFSET_RIDGE, LOWEST_OFFSET = 12.0, 1.0, -50.0
 FIRST_TRUST = 0.6
@@ -36,23 +38,30 @@ class Weights:
         new = [slot for slot in (*self.frozen, *self.fitted) if slot not in self._names]
         self._names |= {slot: f"d{at}" for at, slot in enumerate(new, len(self._names))}
         known += [named(self._offset_margin(slot), self._names[slot]) for slot in new if slot.offsets is not None]
-        names, steps = {self._names[slot]: slot for slot in new if slot.offsets is None}, Steps()
-        query = step(
-            "tuning/margins",
-            evidence=evidence(steps, self.coded, names),
-            pairs=self._margins,
-            known=known,
-            name=Each(map(identifier, names)),
-            for_rival=Each(column(name, "rival") for name in names),
-            for_truth=Each(column(name, "truth") for name in names),
-        )
-        self._margins = self.scratch.table("margins", steps.finish(query))
+        names = {self._names[slot]: slot for slot in new if slot.offsets is None}
+        earlier, self._margins = self._margins, self.scratch.table("margins", self._with_margins(known, names))
+        self.scratch.drop(earlier)
+
+    def _with_margins(self, known: Sequence[Node], slots: Mapping[str, Slot]) -> Node:
+        """The known columns, and for each new slot its evidence for the rival less that for the true class."""
+        steps, joins, columns = Steps(), [], [*(column(name, "p") for name in ("row_id", "y", "rival", "w")), *known]
+        if quick := joinable(self.coded, slots):
+            joins.append(join(margins(steps, self.coded, quick), "m", sql("m.row_id = p.row_id AND m.rival = p.rival")))
+            columns += (column(name, "m") for name in quick)
+        if others := {name: slot for name, slot in slots.items() if name not in quick}:
+            found = evidence(steps, self.coded, others)
+            joins.append(join(found, "a", sql("a.row_id = p.row_id AND a.y = p.rival"), "LEFT"))
+            joins.append(join(found, "b", sql("b.row_id = p.row_id AND b.y = p.y"), "LEFT"))
+            margin = "COALESCE($a, 0) - COALESCE($b, 0)"
+            columns += (named(sql(margin, a=column(name, "a"), b=column(name, "b")), name) for name in others)
+        return steps.finish(select(columns, aliased(self._margins, "p"), joins=joins))
 
     def _offset_margin(self, slot: Slot) -> Node:
         rival, truth = (by_class(slot.offsets, column(name, "p"), self.coded.dialect) for name in ("rival", "y"))
         return sql("$rival - $truth", rival=rival, truth=truth)
 
-    def fit(self, steps: int) -> None:
+    def fit(self, steps: int, tolerance: float = TOLERANCE) -> float:
+        """Returns the share of the loss that it removed."""
         slots = list(self.fitted)
         # Few rows leave a weight near this guess, by which each trusted slot partly repeats the others.
         trusted = np.array([slot.is_trusted for slot in slots])
@@ -66,6 +75,7 @@ class Weights:
             centre=guess * trusted,
             slope=np.array([slot.cost for slot in slots]),
             steps=steps,
+            tolerance=tolerance,
             secants=len(self.coded.sample.shares) > 2,  # the Hessian leaves out how the rivals compete with each other
         )
         self.fitted, self.loss, self._hessian = (
@@ -74,6 +84,7 @@ class Weights:
             found.hessian,
         )
         self.drop([slot for slot, weight in self.fitted.items() if weight <= 0 and slot.offsets is None])
+        return 1 - found.loss / max(found.first_loss, 1e-100)
 
     def prune(self) -> None:
         """Backward elimination: drop each slot that doesn't earn its toll, the weakest first."""
@@ -124,23 +135,31 @@ class Weights:
                 JOIN (SELECT row_id, 1 + SUM(odds) AS total FROM $odds GROUP BY row_id) AS t ON t.row_id = o.row_id"""
         return steps.add("rivals", step("tuning/rivals", totals=sql(totals, odds=self.coded.dialect.fence(odds))))
 
-    def _measure(self, trial: Array) -> tuple[float, Array, Array]:
-        steps, dialect = Steps(), self.coded.dialect
+    def _measure(self, trial: Array, hessian: Array | None) -> tuple[float, Array, Array]:
+        steps, per_row = Steps(), len(self.coded.sample.shares) - 1
         rivals, names = self.rivals(steps, trial), [column(self._names[slot]) for slot in self.fitted]
-        per_row = len(self.coded.sample.shares) - 1
-        thin = self.mistakes / HESSIAN_PAIRS if self.coded.fitted_rows * per_row > HESSIAN_PAIRS else 0.0
+        queries = [step("tuning/gradient", scored=rivals, rivals=per_row, name=Each(names))]
+        if hessian is None:
+            queries.append(step("tuning/hessian", scored=rivals, lines=self._lines(rivals, names), name=Each(names)))
+        matrix = np.zeros((len(names) + 2, len(names) + 2))
+        for line, *figures in self.coded.engine.rows(steps.finish(union_all(queries))):
+            matrix[line] = figures
+        loss, self.mistakes = matrix[-1, :2].tolist()
+        return loss, matrix[-1, 2:], _rescaled(matrix[:-2, 2:], matrix[-2, 2:]) if hessian is None else hessian
+
+    def _lines(self, rivals: Node, names: Sequence[Node]) -> Node:
+        """The pairs that weigh most in the Hessian, once for each of its lines."""
+        dialect, pairs = self.coded.dialect, self.coded.fitted_rows * (len(self.coded.sample.shares) - 1)
+        thin = self.mistakes / HESSIAN_PAIRS if pairs > HESSIAN_PAIRS else 0.0
         heavy = "SELECT *, GREATEST(curvature, $thin) AS h FROM $rivals WHERE curvature > $thin * luck"
         arrays = {"line": dialect.array(range(len(names))), "margin": dialect.array(names)}
         lines = dialect.unnest(sql(heavy, rivals=rivals, thin=thin), [column("h"), *names], arrays)
-        lines = sql("SELECT line, margin * h AS margin, $names FROM $lines", names=names, lines=lines)
-        query = step("tuning/gradient", scored=rivals, lines=lines, rivals=per_row, name=Each(names))
-        matrix = np.zeros((len(names) + 2, len(names) + 2))
-        for line, *figures in self.coded.engine.rows(steps.finish(query)):
-            matrix[line] = figures
-        loss, self.mistakes = matrix[-1, :2].tolist()
-        gradient, diagonal, hessian = matrix[-1, 2:], matrix[-2, 2:], matrix[:-2, 2:]
-        # The thinned pairs give only the correlations; a slot that they miss has none.
-        scale = np.sqrt(diagonal / np.maximum(np.diag(hessian), 1e-30))
-        hessian = hessian * np.outer(scale, scale)
-        np.fill_diagonal(hessian, diagonal)
-        return loss, gradient, hessian
+        return sql("SELECT line, margin * h AS margin, $names FROM $lines", names=list(names), lines=lines)
+
+
+def _rescaled(thinned: Array, diagonal: Array) -> Array:
+    """The thinned pairs give only the correlations; a slot that they miss has none."""
+    scale = np.sqrt(diagonal / np.maximum(np.diag(thinned), 1e-30))
+    hessian = thinned * np.outer(scale, scale)
+    np.fill_diagonal(hessian, diagonal)
+    return hessian
