@@ -3,9 +3,12 @@
 import runpy
 from pathlib import Path
 
+import duckdb
 import pytest
 from pytest import approx
 from samples import records
+
+import sqlnb
 
 pytestmark = pytest.mark.slow
 
@@ -41,3 +44,18 @@ def test_churn(capsys):
     model = run("churn.py")["model"]
     assert model.classes == ["no", "yes"] and "customer_id" in model.spec.left_out
     assert "C20001" in capsys.readouterr().out
+
+
+def test_the_invoices_are_what_their_script_writes(tmp_path):
+    run("make_invoices.py")["write"](tmp_path / "invoices.csv")
+    assert (tmp_path / "invoices.csv").read_text() == (EXAMPLES / "invoices.csv").read_text()
+
+
+def test_the_invoices_show_what_the_tutorial_says():
+    con, invoices = duckdb.connect(), EXAMPLES / "invoices.csv"
+    by_row, by_time, by_customer = (
+        sqlnb.cross_validate(con, invoices, target="paid_late", folds=3, **held_out).mean()["roc_auc"]
+        for held_out in ({"group": "invoice_id"}, {"time": "issued_on"}, {"group": "customer_id"})
+    )
+    assert by_row - 0.02 > by_time > by_customer + 0.02 > 0.7
+    assert sqlnb.fit(con, invoices, target="paid_late").spec.holdout.columns == ("customer_id",)
