@@ -15,7 +15,7 @@ from sqlnb.dialects.duckdb import CHECKED_ONE, DIALECT, from_json
 from sqlnb.engines.catalog import Catalog
 from sqlnb.engines.connection import Query, Row
 from sqlnb.engines.engine import Engine
-from sqlnb.engines.frames import column_names, readable, with_exact_numbers, with_index
+from sqlnb.engines.frames import column_names, readable, with_exact_objects, with_index
 from sqlnb.engines.publisher import Publisher
 from sqlnb.errors import Error
 from sqlnb.syntax import PREFIX, Name, Routine, Source, call, parse_name, scratch_name, select, sql, table
@@ -214,7 +214,7 @@ class DuckDBEngine(Engine):
             return
         source, index = with_index(source)
         try:
-            self._register(name := scratch_name("frame"), with_exact_numbers(source))
+            self._register(name := scratch_name("frame"), with_exact_objects(source))
         except (duckdb.Error, TypeError) as error:
             raise Error(
                 f"Cannot read this {type(source).__name__} ({self.explain_failure(error)}). A source is a table"

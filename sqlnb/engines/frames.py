@@ -1,7 +1,11 @@
 """Make a pandas, Polars or Arrow table one that DuckDB can read, whatever its columns' types."""
 
+import json
 from collections.abc import Callable
 from typing import Any
+
+import duckdb
+import numpy as np
 
 INDEX = "it is the index"
 
@@ -14,17 +18,59 @@ def with_index(frame: Any) -> tuple[Any, dict[str, str]]:
     return frame.reset_index(names) if names else frame, dict.fromkeys(names, INDEX)
 
 
-def with_exact_numbers(frame: Any) -> Any:
-    """DuckDB types a pandas column of objects by a sample, and would round a fraction that the sample missed."""
+def with_exact_objects(frame: Any) -> Any:
+    """DuckDB types a pandas column of objects by a sample, and would round or refuse what the sample missed."""
     if _library(frame) != "pandas" or not hasattr(frame, "columns"):
         return frame
+    for at, dtype in enumerate(frame.dtypes):
+        if dtype == "object" and (exact := _exact(frame.iloc[:, at])) is not None:
+            frame = frame.copy(deep=False)
+            frame.isetitem(at, exact)
+    return frame
+
+
+def _exact(objects: Any) -> Any:
+    """The column in a form that DuckDB reads correctly, or None if it has one already."""
     from pandas.api.types import infer_dtype
 
-    for at, dtype in enumerate(frame.dtypes):
-        if dtype == "object" and infer_dtype(values := frame.iloc[:, at]) == "mixed-integer-float":
-            frame = frame.copy(deep=False)
-            frame.isetitem(at, values.astype("Float64"))
-    return frame
+    kind = infer_dtype(objects)
+    if kind == "mixed-integer-float":
+        return objects.astype("Float64")
+    if kind == "mixed" and any(isinstance(cell, dict) for cell in objects) and not _dicts_are_read(objects):
+        return objects.map(_json_text)
+    return None
+
+
+def _dicts_are_read(objects: Any) -> bool:
+    """Whether the sample gives the type that all the rows would, and that keeps each dict's fields."""
+    with duckdb.connect() as trial:
+        try:
+            sampled = str(trial.from_df(objects.to_frame("cells")).types[0])
+            trial.execute(f"SET pandas_analyze_sample = {len(objects):d}")
+            whole = str(trial.from_df(objects.to_frame("cells")).types[0])
+        except duckdb.Error:
+            return False
+    # Cells that share no type are read as Python prints them, which is not JSON.
+    return sampled == whole != "VARCHAR"
+
+
+def _json_text(cell: Any) -> str | None:
+    if isinstance(cell, str):
+        return cell if cell.strip() else None
+    return None if (plain := _plain(cell)) is None else json.dumps(plain, ensure_ascii=False, default=str)
+
+
+def _plain(value: Any) -> Any:
+    """The value without numpy's numbers and arrays, and with None for every kind of blank."""
+    import pandas
+
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return list(map(_plain, value))
+    if pandas.isna(value):
+        return None
+    return value.item() if isinstance(value, np.number | np.bool_) else value
 
 
 def column_names(frame: Any) -> list[str]:
