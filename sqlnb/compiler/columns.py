@@ -1,5 +1,6 @@
 """The first step of every query: read the user's columns as the types that the model was trained on."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -22,6 +23,7 @@ WANTED = {
     "timestamp": "a time",
     "duration": "a duration or a time of day",
 }
+WIDE_INTEGER = re.compile(r"UBIGINT|U?HUGEINT|DECIMAL\((19|[2-9]\d|\d{3,}),0\)")  # holds more than a BIGINT
 AMOUNT_MARKS = "[$€£¥%, ]"
 WITH_OFFSET = r"^.*:[0-9][0-9]([.][0-9]+)? ?([Zz]|UTC|[-+][0-9:]+)$"  # a time as text that names an instant
 
@@ -194,6 +196,9 @@ class Columns:
             whole = self.dialect.try_cast(value, to)
             bad = sql("$x IS NOT NULL AND $whole IS NULL", x=value, whole=whole)
             return self._checked(name, value, whole, bad, "a whole number of 64 bits", to)
+        if kind == wanted == "integer" and WIDE_INTEGER.fullmatch(self._sql_type(name) or ""):
+            bad = sql("$x < $least OR $x > $most", x=value, least=-(2**63), most=2**63 - 1)
+            return self._checked(name, value, cast(value, to), bad, "within BIGINT's range. Cast it to text", to)
         if kind == wanted or kind in TEMPORAL or (kind, wanted) == ("integer", "number"):
             return cast(value, to)
         if kind == "text":
@@ -209,9 +214,10 @@ class Columns:
         return self._checked(name, value, converted, bad, WANTED[wanted], to)
 
     def _may_overflow(self, name: str) -> bool:
-        return self.source.sql_types.get(name if self._field(name) else self.source.find(name), "DECIMAL").startswith(
-            "DECIMAL"
-        )
+        return (self._sql_type(name) or "DECIMAL").startswith("DECIMAL")
+
+    def _sql_type(self, name: str) -> str | None:
+        return self.source.sql_types.get(name if self._field(name) else self.source.find(name))
 
     def parse(self, name: str, value: Node, wanted: ColumnType) -> Node:
         """Text as another type. A blank is missing, as is whatever stood for a missing value in training."""
