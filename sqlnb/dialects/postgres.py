@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from sqlnb.basics import SPACES, ColumnType, column_type
 from sqlnb.dialects.dialect import Dialect, Match
+from sqlnb.dialects.postgres_json import json_object
 from sqlnb.dialects.unicode import marks_and_numerals
 from sqlnb.syntax import (
     PREFIX,
@@ -39,7 +40,6 @@ CASTABLE = {
     "DOUBLE": r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?[0-2]?\d{1,2})?|inf|infinity|nan)$",
     **dict.fromkeys(("DATE", "TIMESTAMP", "TIMESTAMPTZ"), r"^\d{4}-\d\d?-\d\d?([ t].*)?$"),
     "INTERVAL": r"^([-+]?\d+ (year|mon|day)s? ?)*([-+]?\d+:[0-5]\d(:[0-5]\d(\.\d+)?)?)?$",
-    "JSONB": r'^\s*\{\s*(".*)?\}\s*$',  # an object, as far as a pattern can tell
 }
 SETTINGS = {
     "jit": "off",  # compiling our long sums costs far more than it saves
@@ -158,10 +158,10 @@ class PostgresDialect(Dialect):
         return exp.Dot(this=exp.Paren(this=struct), expression=quoted(name))
 
     def json_field(self, json: Node, path: Sequence[str]) -> Node:
-        return call("jsonb_extract_path_text", self.try_cast(self.exact_text(json), "JSONB"), *path)
+        return call("jsonb_extract_path_text", json_object(json, self.exact_text(json)), *path)
 
     def field_names(self, value: Node, is_struct: bool) -> Node:
-        json = call("to_jsonb", value) if is_struct else self.try_cast(self.exact_text(value), "JSONB")
+        json = call("to_jsonb", value) if is_struct else json_object(value, self.exact_text(value))
         return call("ARRAY", select([call("jsonb_object_keys", json)]))
 
     def trimmed(self, text: Node) -> Node:
