@@ -24,14 +24,12 @@ class BigQueryDialect(WarehouseDialect):
     most_characters = 1_024_000
     most_table_columns = 10_000
 
-    def render(self, query: Node, pretty: bool = False) -> str:
+    def mend(self, tree: Node) -> None:
         # A table's name would hide a column of the same name, and stand for the whole row.
-        query = query.copy()
-        columns = {found.name for found in query.find_all(exp.Column)}
-        for relation in query.find_all(exp.Table):
+        columns = {found.name for found in tree.find_all(exp.Column)}
+        for relation in tree.find_all(exp.Table):
             if relation.name in columns and not relation.alias:
                 relation.set("alias", aliased(relation, relation.name + "_step").args["alias"])
-        return super().render(query, pretty)
 
     def respelt(self, node: Node) -> Node:
         # A running total takes no NULLS LAST, and ours are ordered by what is never NULL.
@@ -111,9 +109,6 @@ class BigQueryDialect(WarehouseDialect):
 
     def texts(self, array: Node) -> Node:
         return self.mapped(array, self.exact_text, "TEXT")
-
-    def member(self, struct: Node, name: str) -> Node:
-        return exp.Dot(this=struct, expression=quoted(name))
 
     def json_field(self, json: Node, path: Sequence[str]) -> Node:
         # Of text JSON_QUERY gives text, and of JSON it gives JSON. FORMAT writes either as it is.

@@ -23,7 +23,6 @@ from sqlnb.syntax import (
     in_dialect,
     literal,
     named,
-    quoted,
     select,
 )
 
@@ -61,9 +60,8 @@ class TrinoDialect(WarehouseDialect):
             return exp.DataType.build("timestamptz(6)" if zoned else "timestamp(6)")
         if isinstance(node, exp.Array) and len(node.expressions) > MOST_ARGUMENTS:
             return call("CONCAT", *(exp.Array(expressions=some) for some in chunks(node.expressions, MOST_ARGUMENTS)))
-        if isinstance(
-            node, exp.Greatest | exp.Least
-        ):  # sqlglot would pass over NULLs, slowly, and we need that nowhere
+        if isinstance(node, exp.Greatest | exp.Least):
+            # sqlglot would pass over NULLs, slowly, and we need that nowhere.
             parts = [call(node.sql_name(), *some) for some in chunks([node.this, *node.expressions], MOST_ARGUMENTS)]
             return call(node.sql_name(), *parts) if len(parts) > 1 else parts[0]
         if isinstance(node, exp.Select) and (star := next(filter(_excludes, node.expressions), None)):
@@ -96,9 +94,6 @@ class TrinoDialect(WarehouseDialect):
 
     def date_part(self, part: str, moment: Node) -> Node:
         return call("DAY_OF_WEEK" if part == "weekday" else part.upper(), moment)
-
-    def member(self, struct: Node, name: str) -> Node:
-        return exp.Dot(this=struct, expression=quoted(name))
 
     def map_value(self, mapping: Node, key: str) -> Node:
         return call("ELEMENT_AT", mapping, key)
