@@ -94,7 +94,8 @@ class BigQueryOnZetaSQL(bigquery.Client):
         return SimpleNamespace(table_type=self.kinds[name], view_query=self.views[name])
 
     def list_tables(self, path, page_size=None):
-        return [SimpleNamespace(table_id=table) for dataset, table in self.kinds if path == f"shop.{dataset}"]
+        kinds = {table: kind for (dataset, table), kind in self.kinds.items() if path == f"shop.{dataset}"}
+        return [SimpleNamespace(table_id=table, table_type=kind) for table, kind in kinds.items()]
 
 
 @contextmanager

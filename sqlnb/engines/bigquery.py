@@ -4,7 +4,6 @@ Names and columns come from its API, which is free, and not from INFORMATION_SCH
 """
 
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
@@ -15,19 +14,18 @@ from sqlglot import exp
 
 from sqlnb.dialects.bigquery import DIALECT, bq
 from sqlnb.engines.connection import Query
-from sqlnb.engines.warehouse import JSON, TAG, WarehouseCatalog, WarehouseEngine
+from sqlnb.engines.warehouse import JSON, TAG, WarehouseCatalog, WarehouseEngine, table_or_view
 from sqlnb.syntax import Name
 
 TYPES = {
-    **{
-        "STRING": "TEXT",
-        "JSON": JSON,
-        "INTEGER": "BIGINT",
-        "FLOAT": "DOUBLE",
-        "NUMERIC": "DECIMAL(38,9)",
-        "BIGNUMERIC": "DECIMAL",
-    },
-    **{"DATETIME": "TIMESTAMP", "TIMESTAMP": "TIMESTAMPTZ"},
+    "STRING": "TEXT",
+    "JSON": JSON,
+    "INTEGER": "BIGINT",
+    "FLOAT": "DOUBLE",
+    "NUMERIC": "DECIMAL(38,9)",
+    "BIGNUMERIC": "DECIMAL",
+    "DATETIME": "TIMESTAMP",
+    "TIMESTAMP": "TIMESTAMPTZ",
 }
 IN_A_WEEK = "TIMESTAMP_ADD(CURRENT_TIMESTAMP(), INTERVAL 7 DAY)"
 
@@ -43,15 +41,15 @@ class BigQueryCatalog(WarehouseCatalog):
             return self.connection.client.get_table(".".join(self.qualify(name).parts))
 
     def kind(self, name: Name) -> str | None:
-        return ("view" if "VIEW" in found.table_type else "table") if (found := self._table(name)) else None
+        return table_or_view(found.table_type) if (found := self._table(name)) else None
 
     def view_definition(self, name: Name) -> str:
         return self._table(name).view_query or ""
 
-    def named_like(self, pattern: Name) -> list[Name]:
+    def kinds(self, pattern: Name) -> dict[str, str]:
         with self.connection.running(pattern.node):
             found = self.connection.client.list_tables(".".join(self.qualify(pattern).parts[:-1]), page_size=1000)
-            return [pattern.sibling(each.table_id) for each in found if fnmatchcase(each.table_id, pattern.last)]
+            return {each.table_id: table_or_view(each.table_type) for each in found}
 
 
 class BigQueryEngine(WarehouseEngine):

@@ -13,10 +13,10 @@ class Catalog(ABC):
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
 
-    def find(self, text: str) -> Name:
-        """An existing table or view."""
+    def find(self, text: str) -> tuple[Name, str | None]:
+        """An existing table or view, and its `kind`."""
         for fold in (self.connection.dialect.fold, str):
-            if found := self.locate(parse_name(text, fold)):
+            if found := self.locate_with_kind(parse_name(text, fold)):
                 return found
         raise Error(f"There is no table or view named {text!r}. A source is the name of one, or a SELECT.")
 
@@ -31,6 +31,10 @@ class Catalog(ABC):
     @abstractmethod
     def kind(self, name: Name) -> str | None:
         """What a full name holds: "table", "view" or None."""
+
+    def locate_with_kind(self, name: Name) -> tuple[Name, str | None] | None:
+        """Both answers, which some engines give in one round trip."""
+        return (found, self.kind(found)) if (found := self.locate(name)) else None
 
     @abstractmethod
     def view_definition(self, name: Name) -> str:

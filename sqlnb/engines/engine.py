@@ -39,8 +39,8 @@ class Engine(Connection):
         if is_query(source):
             yield self.inspect(verbatim(source))
         else:
-            name = self.catalog.find(source)
-            yield self.inspect(name.node, rescannable=self.catalog.kind(name) == "table")
+            name, kind = self.catalog.find(source)
+            yield self.inspect(name.node, rescannable=kind == "table")
 
     def inspect(self, relation: Node, **traits: Any) -> Source:
         columns = self.describe(everything_in(relation))

@@ -10,7 +10,7 @@ from sqlnb.basics import iana_name
 from sqlnb.dialects.snowflake import DIALECT
 from sqlnb.engines.connection import Query
 from sqlnb.engines.revisions import RevisionPublisher
-from sqlnb.engines.warehouse import TAG, WarehouseCatalog, WarehouseEngine
+from sqlnb.engines.warehouse import TAG, WarehouseCatalog, WarehouseEngine, table_or_view
 from sqlnb.syntax import Name, Node, literal
 
 TYPES = {
@@ -25,7 +25,7 @@ class SnowflakeCatalog(WarehouseCatalog):
         """Unlike INFORMATION_SCHEMA, this wakes no warehouse."""
         like, schema = re.sub(r"\W", "%", pattern.last), Name(self.qualify(pattern).parts[:-1])
         rows = self.connection.run("SHOW TERSE OBJECTS LIKE", literal(like), "IN SCHEMA", schema.node)
-        return {name: "view" if "VIEW" in kind else "table" for _, name, kind, *_ in rows}
+        return {name: table_or_view(kind) for _, name, kind, *_ in rows}
 
 
 class SnowflakePublisher(RevisionPublisher):

@@ -28,6 +28,11 @@ LOADED_CHARACTERS = 300_000  # of the rows in one statement
 _OUTSTANDING: dict[str, tuple["WarehouseEngine", Node]] = {}  # this process's scratch tables, by name
 
 
+def table_or_view(own_kind: str) -> str:
+    """Of a warehouse's own word, such as BASE TABLE or MATERIALIZED_VIEW."""
+    return "view" if "VIEW" in own_kind else "table"
+
+
 class WarehouseCatalog(ListingCatalog):
     connection: "WarehouseEngine"
 
@@ -38,7 +43,11 @@ class WarehouseCatalog(ListingCatalog):
         return Name((*map(str, outer), *name.parts))
 
     def locate(self, name: Name) -> Name | None:
-        return full if self.kind(full := self.qualify(name)) else None
+        return found[0] if (found := self.locate_with_kind(name)) else None
+
+    def locate_with_kind(self, name: Name) -> tuple[Name, str | None] | None:
+        full = self.qualify(name)
+        return (full, kind) if (kind := self.kind(full)) else None
 
     def kind(self, name: Name) -> str | None:
         return self.kinds(name).get(name.last)
@@ -51,7 +60,7 @@ class WarehouseCatalog(ListingCatalog):
         wanted = "table_name LIKE $name" if "*" in pattern.last else "table_name = $name"  # which is far quicker
         query = f"SELECT table_name, table_type FROM $tables WHERE table_schema = $schema AND {wanted}"
         rows = self.connection.rows(sql(query, name=pattern.last.replace("*", "%"), **self._about(pattern, "tables")))
-        return {name: "view" if "VIEW" in kind else "table" for name, kind in rows}
+        return {name: table_or_view(kind) for name, kind in rows}
 
     def view_definition(self, name: Name) -> str:
         query = "SELECT view_definition FROM $views WHERE table_schema = $schema AND table_name = $name"
