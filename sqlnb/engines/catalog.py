@@ -41,8 +41,8 @@ class Catalog(ABC):
         """The text of a view's query."""
 
     @abstractmethod
-    def tables_with(self, column: str) -> list[Name]:
-        """The tables and views that have a column of this name, each by the shortest name that finds it."""
+    def tables_with(self, columns: Sequence[str]) -> list[Name]:
+        """The tables and views that have all these columns, each by the shortest name that finds it."""
 
     def is_temporary(self, name: Name) -> bool:
         return False

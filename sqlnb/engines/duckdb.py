@@ -82,11 +82,11 @@ class DuckDBCatalog(Catalog):
         # `preserve_identifier_case` may have changed the case of our names in it.
         return "".join(row[3] for row in self.connection.rows(views) if _folded(Name(row[:3])) == _folded(name)).lower()
 
-    def tables_with(self, column: str) -> list[Name]:
+    def tables_with(self, columns: Sequence[str]) -> list[Name]:
         here = self.qualify(Name(("",)))
-        found = sql(
-            "SELECT database_name, schema_name, table_name FROM duckdb_columns() WHERE column_name = $c", c=column
-        )
+        listing = """SELECT database_name, schema_name, table_name FROM duckdb_columns() WHERE column_name IN ($names)
+            GROUP BY database_name, schema_name, table_name HAVING COUNT(*) = $count"""
+        found = sql(listing, names=list(columns), count=len(columns))
         return [Name(row).relative_to(here) for row in self.connection.rows(found)]
 
     def is_temporary(self, name: Name) -> bool:

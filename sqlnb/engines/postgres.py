@@ -16,7 +16,7 @@ from sqlnb.engines.connection import Query, Row
 from sqlnb.engines.engine import Engine
 from sqlnb.engines.postgres_publisher import PostgresPublisher, functions_named
 from sqlnb.errors import Error
-from sqlnb.syntax import PREFIX, Name, Node, call, cast, literal, named, select, table, verbatim
+from sqlnb.syntax import PREFIX, Name, Node, call, cast, column, is_in, literal, named, select, table, verbatim
 
 ADDED_TYPES = {  # that exported SQL never tests for
     **dict.fromkeys(("citext", "enum", "json", "jsonb"), "TEXT"),
@@ -72,10 +72,11 @@ class PostgresCatalog(Catalog):
             )[0][0]
         )
 
-    def tables_with(self, column: str) -> list[Name]:
+    def tables_with(self, columns: Sequence[str]) -> list[Name]:
         found = """SELECT NULLIF(table_schema, CURRENT_SCHEMA), table_name FROM information_schema.columns
-            WHERE column_name = :name"""
-        return [Name(tuple(filter(None, row))) for row in self.connection.rows(pg(found, name=column))]
+            WHERE :is_wanted GROUP BY table_schema, table_name HAVING COUNT(*) = :count"""
+        rows = self.connection.rows(pg(found, is_wanted=is_in(column("column_name"), columns), count=len(columns)))
+        return [Name(tuple(filter(None, row))) for row in rows]
 
     def is_temporary(self, name: Name) -> bool:
         return name.parts[0].startswith("pg_temp")

@@ -26,6 +26,9 @@ class ListingCatalog(Catalog):
             return self.connection.column_names(everything_in(name.node)) if self.kind(name) else []
         return []
 
+    def has_columns(self, name: Name, columns: Sequence[str]) -> bool:
+        return set(map(self.connection.dialect.fold, columns)) <= set(self.columns(name))
+
 
 class RevisionPublisher(Publisher):
     catalog: ListingCatalog

@@ -74,13 +74,13 @@ class SparkCatalog(ListingCatalog):
     def view_definition(self, name: Name) -> str:
         return str(self.connection.run("SHOW CREATE TABLE", name.node)[0][0])
 
-    def tables_with(self, column: str) -> list[Name]:
+    def tables_with(self, columns: Sequence[str]) -> list[Name]:
         """Only among the current catalog's meta views, since Spark can't search by column."""
         here, found = self.qualify(Name(("",))), []
         for (schema,) in self.connection.rows("SHOW SCHEMAS"):
             with suppress(QueryError):  # a schema that the user may not read
                 found += self.named_like(Name((here.parts[0], *parse_name(schema).parts, "*_meta")))
-        return [name.relative_to(here) for name in found if column in self.columns(name)]
+        return [name.relative_to(here) for name in found if self.has_columns(name, columns)]
 
     def named_like(self, pattern: Name) -> list[Name]:
         return list(dict.fromkeys(self._listed("TABLES", pattern) + self._listed("VIEWS", pattern)))

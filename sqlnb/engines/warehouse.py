@@ -71,11 +71,10 @@ class WarehouseCatalog(ListingCatalog):
         listing = exp.Table(this=identifier(things), db=identifier("information_schema"), catalog=quoted(catalog))
         return {things: listing, "schema": schema}
 
-    def tables_with(self, column: str) -> list[Name]:
+    def tables_with(self, columns: Sequence[str]) -> list[Name]:
         """Only among the current schema's meta views, as a search of a whole warehouse may take minutes."""
-        fold = self.connection.dialect.fold
-        metas = self.named_like(self.qualify(Name(("*" + fold("_meta"),))))
-        return [Name((name.last,)) for name in metas if fold(column) in self.columns(name)]
+        metas = self.named_like(self.qualify(Name(("*" + self.connection.dialect.fold("_meta"),))))
+        return [Name((name.last,)) for name in metas if self.has_columns(name, columns)]
 
     def is_temporary(self, name: Name) -> bool:
         return name.last.startswith(leftovers.START)

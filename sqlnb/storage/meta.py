@@ -62,7 +62,6 @@ def stored_models(engine: Engine) -> list[str]:
     """As one would type them: in lower case, unless that would name another."""
     fold = engine.dialect.fold
     ending = fold("_meta")
-    metas = [name for name in engine.catalog.tables_with(META_COLUMNS[0]) if name.last.endswith(ending)]
-    ours = set(engine.catalog.tables_with("checksums")).intersection(metas)
+    ours = {name for name in engine.catalog.tables_with([META_COLUMNS[0], "checksums"]) if name.last.endswith(ending)}
     names = (name.sibling(name.last.removesuffix(ending)) for name in ours)
     return sorted(str(Name(tuple(p.lower() if fold(p.lower()) == p else p for p in name.parts))) for name in names)
