@@ -29,18 +29,19 @@ class Project:
 
     def place(self, kind: str) -> Path:
         """The project's first folder for a "macro" or a "test"."""
-        return self.root / (self._settings.get(f"{kind}-paths") or [f"{kind}s"])[0]
+        return self._places(kind)[0]
+
+    def _places(self, kind: str) -> list[Path]:
+        return [self.root / each for each in self._settings.get(f"{kind}-paths") or [f"{kind}s"]]
 
     def inherited_materialisation(self, prefix: str) -> str | None:
         """What the project sets for more than this folder, unless it sets something for the folder too."""
-        homes = (Path(os.path.abspath(self.root / each)) for each in self._settings.get("model-paths") or ["models"])
+        homes = (Path(os.path.abspath(each)) for each in self._places("model"))
         path = next((self._whole.relative_to(home).parts for home in homes if self._whole.is_relative_to(home)), ())
         level, inherited = self._settings.get("models"), None
         for name in (self._settings.get("name"), *path):
-            inherited, level = (
-                _materialisation(level) or inherited,
-                level.get(name) if isinstance(level, dict) else None,
-            )
+            inherited = _materialisation(level) or inherited
+            level = level.get(name) if isinstance(level, dict) else None
         own = [each for name, each in level.items() if str(name).startswith(prefix)] if isinstance(level, dict) else []
         if not path:  # the folder holds all the project's models
             inherited, level = _materialisation(level) or inherited, None
@@ -48,7 +49,7 @@ class Project:
 
     def describes(self, model: str) -> bool:
         """Whether a schema file has an entry for the model. dbt allows only one."""
-        homes = [self.folder, *(self.root / each for each in self._settings.get("model-paths") or ["models"])]
+        homes = [self.folder, *self._places("model")]
         entry = re.compile(rf"""name["']?: *["']?{model}\b""")
         return any(entry.search(read(file) or "") for home in homes for file in home.rglob("*.y*ml"))
 

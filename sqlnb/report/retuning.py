@@ -2,7 +2,7 @@
 
 from sqlnb.compiler.factors import Factors
 from sqlnb.compiler.terms import terms_of
-from sqlnb.report.wording import rule_in_words, some
+from sqlnb.report.wording import rule_in_words, some, ways_of_reading
 from sqlnb.spec import Spec
 
 FIGURES = {"roc_auc": "ROC AUC", "log_loss": "log-loss", "accuracy": "accuracy"}
@@ -35,11 +35,7 @@ def retuned(old: Spec, new: Spec) -> str:
 
 def _readings(spec: Spec) -> dict[str, str]:
     """How each column is read."""
-    readings = {}
-    for factor in Factors(spec, terms_of(spec)):
-        ways = [*(term.description for term in factor.terms), *(p.term.keys[p.at].description for p in factor.parts)]
-        readings[factor.name] = " and ".join(sorted(set(ways)))
-    return readings
+    return {factor.name: " and ".join(sorted(ways_of_reading(factor))) for factor in Factors(spec, terms_of(spec))}
 
 
 def _combinations(spec: Spec) -> list[str]:

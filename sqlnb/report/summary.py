@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from sqlnb.basics.display import harmless, html_table, text_table
-from sqlnb.compiler.factors import Factor, Factors
+from sqlnb.compiler.factors import Factors
 from sqlnb.compiler.judging.importance import importance
-from sqlnb.report.wording import counted, rule_in_words, some, training_in_words
+from sqlnb.report.wording import counted, rule_in_words, some, training_in_words, ways_of_reading
 from sqlnb.spec import Holdout, Spec
 from sqlnb.storage import History, Revision
 from sqlnb.training.classes import Totals, class_totals
@@ -64,10 +64,12 @@ class Summary:
 
     def _table(self) -> tuple[Sequence[str], list[Sequence[str]]]:
         width = len(HEADINGS) if self.factors.shared else len(HEADINGS) - 1
-        rows = [
-            (name, _kinds(self.factors[name]), f"{share:.1%}", some(self.factors[name].partners, SHOWN_PARTNERS))
-            for name, share in self.shares
-        ]
+        rows = []
+        for name, share in self.shares:
+            factor = self.factors[name]
+            rows.append(
+                (name, ", ".join(ways_of_reading(factor)), f"{share:.1%}", some(factor.partners, SHOWN_PARTNERS))
+            )
         return HEADINGS[:width], [row[:width] for row in rows]
 
     def _notes(self) -> list[str]:
@@ -95,11 +97,6 @@ class Summary:
 
 
 UNCOMMITTED = "The model is uncommitted: it was written inside your open transaction, and is kept only if you commit."
-
-
-def _kinds(factor: Factor) -> str:
-    kinds = [term.description for term in factor.terms] + [term.keys[at].description for term, at, _ in factor.parts]
-    return ", ".join(dict.fromkeys(kinds))
 
 
 def _held_out(holdout: Holdout) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from sqlnb.compiler.factors import Factor
 from sqlnb.spec import Spec
 from sqlnb.storage import History
 
@@ -15,6 +16,13 @@ def some(items: Sequence[str], most: int = SHOWN_NAMES) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def ways_of_reading(factor: Factor) -> list[str]:
+    """How a column is read, alone and in crosses."""
+    alone = [term.description for term in factor.terms]
+    crossed = [part.term.keys[part.at].description for part in factor.parts]
+    return list(dict.fromkeys([*alone, *crossed]))
 
 
 def rule_in_words(spec: Spec) -> str | None:
