@@ -48,10 +48,8 @@ def fit_dbt(
     project, rule = Project(Path(folder).expanduser()), dict(rule or {})
     if not project.exists:
         raise Error(f"{folder} is in no dbt project: no folder above it has a dbt_project.yml.")
-    options["name"], spec_file = (
-        prefix_for(prefix_for("", model), options.get("name")),
-        project.folder / f"{model}.json",
-    )
+    options["name"] = prefix_for(prefix_for("", model), options.get("name"))
+    spec_file = project.folder / f"{model}.json"
     earlier = _earlier(spec_file, bool(options.get("force")))
     relations = [reference(train), *([reference(score)] if rule.get("top_share") else [])]
     with warehouse(project.root, dbt_target, relations, scratch_schema) as (con, (training, *scored)):

@@ -31,11 +31,8 @@ def check(db: str, file: str | None) -> None:
         for outcome in sqlnb.check(con):
             outcomes.append(outcome)
             verdict = "FAILED" if outcome.failure else "passed"
-            say(
-                harmless(
-                    f"{verdict} {outcome.seconds:6.1f} s  {outcome.name}{outcome.failure and ': '}{outcome.failure}"
-                )
-            )
+            cause = f": {outcome.failure}" if outcome.failure else ""
+            say(harmless(f"{verdict} {outcome.seconds:6.1f} s  {outcome.name}{cause}"))
     failed = [outcome for outcome in outcomes if outcome.failure]
     if file:
         write_text("".join(f"-- {each.name}\n{each.sql};\n\n" for each in failed if each.sql), file, [db])

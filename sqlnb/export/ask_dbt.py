@@ -11,10 +11,8 @@ def answer(target: str | None, relations: list[str]) -> dict[str, Any]:
     from dbt.adapters.factory import FACTORY
     from dbt.cli.main import dbtRunner
 
-    options, queries = (
-        ["--quiet", "--no-introspect", "--no-populate-cache", *(["--target", target] if target else [])],
-        [],
-    )
+    options = ["--quiet", "--no-introspect", "--no-populate-cache", *(["--target", target] if target else [])]
+    queries = []
     for relation in relations:
         # Compiled, it has the SQL of any ephemeral models too.
         outcome: Any = dbtRunner().invoke(["compile", "--inline", "SELECT * FROM {{ " + relation + " }}", *options])

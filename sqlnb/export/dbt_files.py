@@ -38,12 +38,10 @@ class DbtFiles:
         """By file."""
         tuned = [text for name, text in self._texts.items() if self._macros[name].is_tuned]
         shared = [text for name, text in self._texts.items() if not self._macros[name].is_tuned]
+        helpers = self._helpers("".join([*tuned, *self.models.values()]))
         return {
             "numbers": FLAT + _remark(NUMBERS) + "\n" + "\n".join(tuned),
-            "steps": FLAT
-            + _remark(STEPS)
-            + "\n"
-            + "\n".join([*shared, *self._helpers("".join([*tuned, *self.models.values()]))]),
+            "steps": FLAT + _remark(STEPS) + "\n" + "\n".join([*shared, *helpers]),
         }
 
     def _model(self, part: str, query: Node) -> str:

@@ -75,10 +75,8 @@ class Evidence:
         self.pairs: list[Pair] = []
         self._add_words()
         terms = model.engine.rows(term_importances(self._trained))
-        factors, importances = (
-            (self._trained.factors[name] for name in self.cards),
-            {name: own for name, own, _ in terms},
-        )
+        factors = (self._trained.factors[name] for name in self.cards)
+        importances = {name: own for name, own, _ in terms}
         if (levels := Levels(model, factors, importances, sample)).terms:
             self._effects = scratch.table("effects", effects(self._trained, sample, column(SAMPLE_NO), levels.terms))
             self._add_levels(levels)

@@ -29,10 +29,8 @@ class Levels:
             factor.name: feature for factor in factors if (feature := _shown_feature(factor, importances, spec))
         }
         if uncut := {name: f for name, f in features.items() if isinstance(f, Binned) and f.edges is None}:
-            columns, keys = (
-                Columns(rows, spec.reading, model.engine.dialect),
-                [Key.of(f, spec.types) for f in uncut.values()],
-            )
+            columns = Columns(rows, spec.reading, model.engine.dialect)
+            keys = [Key.of(feature, spec.types) for feature in uncut.values()]
             wanted = [(key.number(columns), BINS) for key in keys]
             found = quantile_bins(model.engine, columns.relation, wanted, cast(1, "DOUBLE"))
             for (name, feature), key, bins in zip(uncut.items(), keys, found, strict=True):
