@@ -14,10 +14,15 @@ WORDS = ["good", "bad", "café", "привет", "हिन्दी", "price", 
 # Named for their numbers of classes, which tell a model of one from a model of the other.
 TWO = {"id": [0, 1, 2], "x": ["u", "v", "v"], "y": ["a", "c", "c"]}
 THREE = {"id": [0, 1, 2], "x": ["v", "u", "w"], "y": ["a", "b", "c"]}
+NOTES = {"id": [0, 1], "body": ["buy now", "see you soon"], "y": ["a", "b"]}
 
 
 def textbook(db, source, target="y", **options):
     return sqlnb.fit(db.con, source, target=target, tune=False, **options)
+
+
+def stored(db, source="t", name="m", **options):
+    return textbook(db, source, exclude=["id"], name=name, replace=True, **options)
 
 
 def as_tuned(db, source, **options):

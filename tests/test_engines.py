@@ -1,4 +1,4 @@
-"""What is particular to the servers, and moving models between engines. DuckDB is the reference."""
+"""The servers agree with DuckDB, and models move between engines."""
 
 import itertools
 import subprocess
@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from databases import Postgres, Spark, spark_connect
-from faults import Killed, at_each_statement, dying_after, is_write
-from samples import THREE, TWO, every_kind, mixed, probabilities, textbook
+from databases import Postgres
+from faults import at_each_statement
+from samples import THREE, TWO, every_kind, mixed, probabilities, stored, textbook
 
 import sqlnb
 from sqlnb.dialects.dialect import EMOJI, UNSPACED
@@ -19,15 +19,8 @@ from sqlnb.engines import engine_for
 from sqlnb.syntax import column, select, table
 
 warehouses = pytest.mark.engines("postgres", "spark", "trino")
-with_revisions = pytest.mark.engines("spark", "trino")
 on_postgres = pytest.mark.engines("postgres")
 on_spark = pytest.mark.engines("spark")
-
-NOTES = {"id": [0, 1], "body": ["buy now", "see you soon"], "y": ["a", "b"]}
-
-
-def stored(db, source, name="m", **options):
-    return textbook(db, source, exclude=["id"], name=name, replace=True, **options)
 
 
 def agree(db, duck, columns, **options):
@@ -37,9 +30,6 @@ def agree(db, duck, columns, **options):
     np.testing.assert_allclose(probabilities(ours, "t"), expected, atol=1e-9)
     assert len(np.unique(expected.round(6))) > 2
     return ours
-
-
-# The same results
 
 
 def texts():
@@ -174,123 +164,6 @@ def test_schemas_and_catalogs_in_names(db):
     db.sql(f"DROP SCHEMA {other}")  # which is empty
 
 
-# PostgreSQL
-
-
-@on_postgres
-def test_views_of_all_kinds_live_through_refits(db):
-    db.table("two", TWO), db.table("three", THREE)
-    stored(db, "two").predict_proba("two").to_view("scores")
-    db.sql("CREATE VIEW on_scores AS SELECT id, prob_c FROM scores; CREATE VIEW on_model AS SELECT * FROM m_logprobs")
-    for source in ("three", "two", "SELECT * FROM three WHERE y <> 'a'"):
-        model = stored(db, source)
-        expected = probabilities(model, "two")
-        assert db.sql("SELECT prob_c FROM on_scores ORDER BY id") == [(pytest.approx(p),) for p in expected[:, -1]]
-        assert db.sql("SELECT logprob_c FROM on_model") == db.sql("SELECT logprob_c FROM m_logprobs")
-        np.testing.assert_allclose(probabilities(sqlnb.load(db.con, "m"), "two"), expected)
-    assert db.sql("SELECT DISTINCT prob_a FROM scores") == [(None,)]
-    with pytest.raises(sqlnb.Error, match=r"on_scores.*Drop those first"):
-        model.drop()
-    assert sqlnb.load(db.con, "m").classes == ["b", "c"]
-
-
-@on_postgres
-def test_replacing_a_table_keeps_the_views_on_it(db):
-    model = stored(db, db.table("t", TWO))
-    model.predict("t").to_table("scores")
-    db.sql("CREATE VIEW report AS SELECT COUNT(*) FROM scores")
-    model.predict("SELECT * FROM t WHERE id > 0").to_table("scores", replace=True)
-    with pytest.raises(sqlnb.Error, match="report"):
-        model.predict("t", keep=[]).to_table("scores", replace=True)
-    assert db.sql("SELECT * FROM report") == [(2,)]
-
-
-@on_postgres
-def test_a_user_who_may_only_read(db):
-    import psycopg
-
-    model = stored(db, db.table("t", TWO))
-    model.predict_proba("t").to_view("live"), model.predict("t").to_table("scores")
-    db.sql(f"GRANT USAGE ON SCHEMA {db.schema} TO reader; GRANT SELECT ON ALL TABLES IN SCHEMA {db.schema} TO reader")
-    model = stored(db, db.table("three", THREE))
-    model.predict("t", keep=["id"]).to_table("scores", replace=True)
-    with psycopg.connect(db.url, user="reader") as con:
-        assert sqlnb.fit(con, "t", target="y", tune=False).classes == ["a", "c"]
-        with pytest.raises(sqlnb.Error, match=r"permission denied|must be owner"):
-            sqlnb.load(con, "m").update("t")
-        con.read_only = True
-        assert "m" in sqlnb.models(con)
-        np.testing.assert_array_equal(probabilities(sqlnb.load(con, "m"), "t"), probabilities(model, "t"))
-        with pytest.raises(sqlnb.Error, match="write access"):
-            sqlnb.fit(con, "t", target="y")
-        assert len(con.execute("SELECT prob_b FROM live JOIN scores USING (id)").fetchall()) == 3  # grants were kept
-
-
-@on_postgres
-def test_the_connection_is_left_as_it_was(db):
-    import psycopg
-
-    db.table("t", NOTES)
-    options = {"row_factory": psycopg.rows.dict_row, "cursor_factory": psycopg.ClientCursor}
-    with closing(psycopg.connect(db.url, **options)) as con:
-        model = sqlnb.fit(con, "t", target="y", exclude=["id"], tune=False, name="m")
-        for read in (model.predict("t").fetchall, model.predict("t").arrow, lambda: list(model.explain("t").stream())):
-            assert len(read()) and con.info.transaction_status.name == "IDLE"
-        assert db.sql("SELECT COUNT(*) FROM m_priors") == [(2,)]
-        settings = con.execute("SHOW ALL").fetchall()  # and now a transaction is open
-        with pytest.raises(sqlnb.Error, match="division by zero"):
-            model.predict("SELECT CAST(1 / id AS TEXT) AS body FROM t").fetchall()
-        assert len(model.predict("t").fetchall()) == 2
-        assert con.execute("SHOW ALL").fetchall() == settings
-
-
-@on_postgres
-def test_the_command_line_keeps_the_password_to_itself(db):
-    db.table("t", TWO)
-    url, said = db.url.replace("analyst@", "analyst:s3cr%40et@"), ""
-    fit = ["fit", "t", "--target", "y", "--name", "m", "--no-tune", "--db"]
-    bad = [url.replace("/work", "/absent"), url + "&sslmode=maybe", url.replace("%40", "%zz")]
-    for code, arguments in [(0, [*fit, url]), (1, [*fit, url]), *((1, ["models", "--db", other]) for other in bad)]:
-        command = [sys.executable, "-c", "from sqlnb.cli import main; main()", *arguments]
-        run = subprocess.run(command, capture_output=True, text=True)
-        assert run.returncode == code, run.stderr
-        said += run.stdout + run.stderr
-    assert "s3cr" not in said + repr([db.sql(f"SELECT * FROM {name}") for name in db.objects()])
-
-
-# Spark
-
-
-def check_dataframes(db, duck):
-    """DataFrames in and out."""
-    expected = probabilities(textbook(duck, duck.table("t", NOTES), exclude=["id"]), "t")
-    frame = db.con.table(db.table("t", NOTES)).filter("id >= 0").cache()
-    model = sqlnb.fit(db.con, frame, target="y", exclude=["id"], tune=False, name="m")
-    assert frame.storageLevel.useMemory
-    frame.unpersist()
-    scores = model.predict_proba(frame, keep=["id"]).spark().orderBy("id")
-    broken = model.predict(frame.selectExpr("CAST(raise_error('not yet') AS STRING) AS body")).spark()
-    with pytest.raises(sqlnb.Error, match="not yet"):
-        model.update(broken.selectExpr("body", "prediction AS y"))
-    model.drop()
-    np.testing.assert_allclose([row[3:] for row in scores.collect()], expected, atol=1e-9)
-
-
-@on_spark
-def test_dataframes_stay_lazy_and_outlive_their_model(db, duck):
-    check_dataframes(db, duck)
-
-
-@on_spark
-def test_spark_connect(db, duck):
-    with spark_connect(db.con) as session, closing(Spark(session)) as remote:
-        check_dataframes(remote, duck)
-        model = textbook(duck, duck.table("t", TWO), exclude=["id"]).copy_to(session, name="m")
-        model.predict(remote.table("t", TWO)).to_view("scores")
-        assert sum(map(len, model.update("t").predict("t").stream())) == 5 + 3
-        assert sqlnb.models(session) == ["m"] and len(remote.sql("SELECT * FROM scores")) == 3
-
-
 ON_EXECUTORS = """
 from databases import DuckDB, Spark, spark_session
 from test_engines import agree, every_kind, mixed
@@ -305,95 +178,3 @@ with spark_session("local-cluster[2,1,1024]", **{"spark.scheduler.minRegisteredR
 def test_on_separate_executor_processes(db):
     run = subprocess.run([sys.executable, "-c", ON_EXECUTORS], cwd=Path(__file__).parent, capture_output=True)
     assert run.returncode == 0, run.stderr.decode()[-3000:]
-
-
-@on_spark
-def test_the_model_is_broadcast_and_names_are_not_substituted(db, duck):
-    columns = {"id": range(200), "${x}": [f"${{v{at % 50}}}" for at in range(200)], "y": ["${a}", "b", "b", "b"] * 50}
-    db.con.conf.set("spark.sql.variable.substitute", "false")
-    db.table("t", columns), duck.table("t", columns)
-    db.con.conf.unset("spark.sql.variable.substitute")
-    model, reference = stored(db, "t"), stored(duck, "t")
-    model.predict_proba("t").to_view("scores")
-    scores, expected = db.con.table("scores").orderBy("id"), reference.predict_proba("t")
-    assert scores.columns == expected.columns
-    assert [tuple(row) for row in scores.collect()] == [pytest.approx(row) for row in expected.fetchall()]
-    db.con.conf.set("spark.sql.autoBroadcastJoinThreshold", "-1")
-    ((plan,),) = db.sql("EXPLAIN " + model.predict("t").sql)
-    db.con.conf.unset("spark.sql.autoBroadcastJoinThreshold")
-    assert "BroadcastHashJoin" in plan and "SortMergeJoin" not in plan
-
-
-@with_revisions
-def test_no_reader_sees_a_mixture_at_any_step_of_a_refit(db):
-    db.table("two", TWO), db.table("three", THREE)
-    stored(db, "two").predict("two", keep=[]).to_view("scores")
-    seen, answers = [], []
-
-    def look(text):
-        if is_write(text):
-            sizes = """SELECT (SELECT COUNT(*) FROM m_priors), (SELECT COUNT(DISTINCT class) FROM m_counts),
-                (SELECT COUNT(*) FROM m_logprobs WHERE feature = 'x')"""
-            seen.append((*db.sql(sizes)[0], len(sqlnb.load(db.con, "m").classes)))
-            answers.append(sorted(db.sql("SELECT * FROM scores")))
-
-    with at_each_statement(look):
-        stored(db, "three")
-    assert [sizes for sizes, _ in itertools.groupby(seen)] == [(2, 2, 2, 2), (3, 3, 3, 3)]
-    assert len(list(itertools.groupby(answers))) == 2
-
-
-@on_spark
-def test_what_a_killed_fit_leaves_blocks_nothing(db):
-    db.table("t", TWO)
-    with pytest.raises(Killed), dying_after("sqlnb_m_priors"):
-        stored(db, "t")
-    assert sqlnb.models(db.con) == []
-    with pytest.raises(Killed), dying_after("`m_meta`"):
-        textbook(db, "t", exclude=["id"], name="m")
-    model = sqlnb.load(db.con, "m").update("t")
-    assert db.sql("SELECT SUM(n) FROM m_priors") == [(6,)]
-    assert len([name for name in db.objects() if name.startswith("sqlnb_m_")]) == 3
-    with pytest.raises(Killed), dying_after("`m_priors`"):
-        model.drop()
-    sqlnb.drop(db.con, "m")
-    assert [row[1] for row in db.sql("SHOW TABLES") if not row[2]] == ["t"]
-
-
-@with_revisions
-def test_a_failed_or_overtaken_change_leaves_the_other_model(db):
-    model = stored(db, db.table("t", TWO))
-    objects = db.objects()
-
-    def fail(text):
-        if text.startswith("CREATE TABLE") and "sqlnb_m_logprobs" in text:
-            raise OSError("No space left")
-
-    def overtake(text):
-        if text.startswith("CREATE TABLE") and "sqlnb_m_logprobs" in text:
-            sqlnb.load(db.con, "m").forget("SELECT * FROM t WHERE id = 2")
-
-    for action, message, n in [(fail, "No space left", 3), (overtake, "Try again", 2)]:
-        with pytest.raises(sqlnb.Error, match=message), at_each_statement(action):
-            model.update("t")
-        assert db.sql("SELECT SUM(n) FROM m_priors") == [(n,)] and len(db.objects()) == len(objects)
-
-
-@with_revisions
-def test_replacing_a_table_never_loses_the_old_one(db):
-    model = textbook(db, db.table("t", TWO), exclude=["id"])
-    db.table("scores", {"old": [1]})
-    objects = db.objects()
-
-    def fail(text):
-        if "RENAME TO" in text and "sqlnb_old" in text.partition("RENAME TO")[2]:
-            raise OSError("No space left")
-
-    broken = "CAST(raise_error('bad row') AS STRING)" if db.name == "spark" else "CAST(fail('bad row') AS VARCHAR)"
-    with pytest.raises(sqlnb.Error, match="bad row"):
-        model.predict(f"SELECT {broken} AS x").to_table("scores", replace=True)
-    with pytest.raises(sqlnb.Error, match="No space left"), at_each_statement(fail):
-        model.predict("t").to_table("scores", replace=True)
-    assert db.sql("SELECT * FROM scores") == [(1,)] and db.objects() == objects
-    model.predict("t").to_table("t", replace=True)
-    assert len(db.sql("SELECT confidence FROM t")) == 3

@@ -1,6 +1,8 @@
 """PostgreSQL as it is deployed: with replication, collations, a pooler, and sessions of any settings."""
 
 import datetime
+import subprocess
+import sys
 from contextlib import closing
 
 import jinja2
@@ -8,7 +10,7 @@ import numpy as np
 import pytest
 from exports import assert_same, build, compiled, run
 from pooler import pgbouncer
-from samples import every_kind, mixed, probabilities, textbook
+from samples import NOTES, THREE, TWO, every_kind, mixed, probabilities, stored, textbook
 
 import sqlnb
 
@@ -22,10 +24,6 @@ def connect(url, **options):
     import psycopg
 
     return closing(psycopg.connect(url, autocommit=True, **options))
-
-
-def stored(db, source="t", **options):
-    return textbook(db, source, exclude=["id"], name="m", replace=True, **options)
 
 
 def assert_alike(rows, expected):
@@ -287,3 +285,82 @@ def test_an_export_reads_each_type_of_time_in_the_zone_of_the_model(db, trained)
     db.sql("SET TimeZone = 'Asia/Tokyo'")
     for source, rows in zip(sources, expected, strict=True):
         assert_same(run(db, model.to_sql(score=source, keep=["id"], inline=True)), rows)
+
+
+# Views, grants and the user's connection
+
+
+def test_views_of_all_kinds_live_through_refits(db):
+    db.table("two", TWO), db.table("three", THREE)
+    stored(db, "two").predict_proba("two").to_view("scores")
+    db.sql("CREATE VIEW on_scores AS SELECT id, prob_c FROM scores; CREATE VIEW on_model AS SELECT * FROM m_logprobs")
+    for source in ("three", "two", "SELECT * FROM three WHERE y <> 'a'"):
+        model = stored(db, source)
+        expected = probabilities(model, "two")
+        assert db.sql("SELECT prob_c FROM on_scores ORDER BY id") == [(pytest.approx(p),) for p in expected[:, -1]]
+        assert db.sql("SELECT logprob_c FROM on_model") == db.sql("SELECT logprob_c FROM m_logprobs")
+        np.testing.assert_allclose(probabilities(sqlnb.load(db.con, "m"), "two"), expected)
+    assert db.sql("SELECT DISTINCT prob_a FROM scores") == [(None,)]
+    with pytest.raises(sqlnb.Error, match=r"on_scores.*Drop those first"):
+        model.drop()
+    assert sqlnb.load(db.con, "m").classes == ["b", "c"]
+
+
+def test_replacing_a_table_keeps_the_views_on_it(db):
+    model = stored(db, db.table("t", TWO))
+    model.predict("t").to_table("scores")
+    db.sql("CREATE VIEW report AS SELECT COUNT(*) FROM scores")
+    model.predict("SELECT * FROM t WHERE id > 0").to_table("scores", replace=True)
+    with pytest.raises(sqlnb.Error, match="report"):
+        model.predict("t", keep=[]).to_table("scores", replace=True)
+    assert db.sql("SELECT * FROM report") == [(2,)]
+
+
+def test_a_user_who_may_only_read(db):
+    import psycopg
+
+    model = stored(db, db.table("t", TWO))
+    model.predict_proba("t").to_view("live"), model.predict("t").to_table("scores")
+    db.sql(f"GRANT USAGE ON SCHEMA {db.schema} TO reader; GRANT SELECT ON ALL TABLES IN SCHEMA {db.schema} TO reader")
+    model = stored(db, db.table("three", THREE))
+    model.predict("t", keep=["id"]).to_table("scores", replace=True)
+    with psycopg.connect(db.url, user="reader") as con:
+        assert sqlnb.fit(con, "t", target="y", tune=False).classes == ["a", "c"]
+        with pytest.raises(sqlnb.Error, match=r"permission denied|must be owner"):
+            sqlnb.load(con, "m").update("t")
+        con.read_only = True
+        assert "m" in sqlnb.models(con)
+        np.testing.assert_array_equal(probabilities(sqlnb.load(con, "m"), "t"), probabilities(model, "t"))
+        with pytest.raises(sqlnb.Error, match="write access"):
+            sqlnb.fit(con, "t", target="y")
+        assert len(con.execute("SELECT prob_b FROM live JOIN scores USING (id)").fetchall()) == 3  # grants were kept
+
+
+def test_the_connection_is_left_as_it_was(db):
+    import psycopg
+
+    db.table("t", NOTES)
+    options = {"row_factory": psycopg.rows.dict_row, "cursor_factory": psycopg.ClientCursor}
+    with closing(psycopg.connect(db.url, **options)) as con:
+        model = sqlnb.fit(con, "t", target="y", exclude=["id"], tune=False, name="m")
+        for read in (model.predict("t").fetchall, model.predict("t").arrow, lambda: list(model.explain("t").stream())):
+            assert len(read()) and con.info.transaction_status.name == "IDLE"
+        assert db.sql("SELECT COUNT(*) FROM m_priors") == [(2,)]
+        settings = con.execute("SHOW ALL").fetchall()  # and now a transaction is open
+        with pytest.raises(sqlnb.Error, match="division by zero"):
+            model.predict("SELECT CAST(1 / id AS TEXT) AS body FROM t").fetchall()
+        assert len(model.predict("t").fetchall()) == 2
+        assert con.execute("SHOW ALL").fetchall() == settings
+
+
+def test_the_command_line_keeps_the_password_to_itself(db):
+    db.table("t", TWO)
+    url, said = db.url.replace("analyst@", "analyst:s3cr%40et@"), ""
+    fit = ["fit", "t", "--target", "y", "--name", "m", "--no-tune", "--db"]
+    bad = [url.replace("/work", "/absent"), url + "&sslmode=maybe", url.replace("%40", "%zz")]
+    for code, arguments in [(0, [*fit, url]), (1, [*fit, url]), *((1, ["models", "--db", other]) for other in bad)]:
+        command = [sys.executable, "-c", "from sqlnb.cli import main; main()", *arguments]
+        run = subprocess.run(command, capture_output=True, text=True)
+        assert run.returncode == code, run.stderr
+        said += run.stdout + run.stderr
+    assert "s3cr" not in said + repr([db.sql(f"SELECT * FROM {name}") for name in db.objects()])

@@ -2,13 +2,15 @@
 
 import datetime
 import re
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from unittest import mock
 
 import jinja2
+import numpy as np
 import pytest
+from databases import Spark, spark_connect
 from exports import assert_same, compiled, run
-from samples import TWO, textbook
+from samples import NOTES, TWO, probabilities, stored, textbook
 
 import sqlnb
 
@@ -210,3 +212,50 @@ def test_a_model_changes_in_an_iceberg_catalog(db, iceberg):
     assert db.sql("SELECT SUM(n) FROM m_priors") == [(12,)] and sqlnb.models(db.con) == ["m"]
     model.drop()
     assert [row[1] for row in db.sql("SHOW TABLES") if not row[2]] == ["t"]
+
+
+# DataFrames, Spark Connect and plans
+
+
+def check_dataframes(db, duck):
+    """DataFrames in and out."""
+    expected = probabilities(textbook(duck, duck.table("t", NOTES), exclude=["id"]), "t")
+    frame = db.con.table(db.table("t", NOTES)).filter("id >= 0").cache()
+    model = sqlnb.fit(db.con, frame, target="y", exclude=["id"], tune=False, name="m")
+    assert frame.storageLevel.useMemory
+    frame.unpersist()
+    scores = model.predict_proba(frame, keep=["id"]).spark().orderBy("id")
+    broken = model.predict(frame.selectExpr("CAST(raise_error('not yet') AS STRING) AS body")).spark()
+    with pytest.raises(sqlnb.Error, match="not yet"):
+        model.update(broken.selectExpr("body", "prediction AS y"))
+    model.drop()
+    np.testing.assert_allclose([row[3:] for row in scores.collect()], expected, atol=1e-9)
+
+
+def test_dataframes_stay_lazy_and_outlive_their_model(db, duck):
+    check_dataframes(db, duck)
+
+
+def test_spark_connect(db, duck):
+    with spark_connect(db.con) as session, closing(Spark(session)) as remote:
+        check_dataframes(remote, duck)
+        model = textbook(duck, duck.table("t", TWO), exclude=["id"]).copy_to(session, name="m")
+        model.predict(remote.table("t", TWO)).to_view("scores")
+        assert sum(map(len, model.update("t").predict("t").stream())) == 5 + 3
+        assert sqlnb.models(session) == ["m"] and len(remote.sql("SELECT * FROM scores")) == 3
+
+
+def test_the_model_is_broadcast_and_names_are_not_substituted(db, duck):
+    columns = {"id": range(200), "${x}": [f"${{v{at % 50}}}" for at in range(200)], "y": ["${a}", "b", "b", "b"] * 50}
+    db.con.conf.set("spark.sql.variable.substitute", "false")
+    db.table("t", columns), duck.table("t", columns)
+    db.con.conf.unset("spark.sql.variable.substitute")
+    model, reference = stored(db, "t"), stored(duck, "t")
+    model.predict_proba("t").to_view("scores")
+    scores, expected = db.con.table("scores").orderBy("id"), reference.predict_proba("t")
+    assert scores.columns == expected.columns
+    assert [tuple(row) for row in scores.collect()] == [pytest.approx(row) for row in expected.fetchall()]
+    db.con.conf.set("spark.sql.autoBroadcastJoinThreshold", "-1")
+    ((plan,),) = db.sql("EXPLAIN " + model.predict("t").sql)
+    db.con.conf.unset("spark.sql.autoBroadcastJoinThreshold")
+    assert "BroadcastHashJoin" in plan and "SortMergeJoin" not in plan
