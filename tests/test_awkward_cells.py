@@ -54,12 +54,18 @@ def test_dicts_of_one_type_come_back_as_dicts(duck):
     assert textbook(duck, frame).predict(frame, keep=["device"]).fetchone()[0] == IOS
 
 
-@pytest.mark.parametrize("form", ["df", "pl", "arrow"])
-def test_a_nul_in_a_class_spoils_no_column(duck, form):
-    frame = pd.DataFrame({"c": ["p", "q"], "y": ["a\0b", "a\0c"]})
-    scores = getattr(textbook(duck, frame).predict_proba(frame, keep=[]), form)()
-    assert np.asarray(scores["prediction"]).tolist() == ["a\0b", "a\0c"]
-    np.testing.assert_allclose([scores["prob_a_b"], scores["prob_a_c"]], [[2 / 3, 1 / 3], [1 / 3, 2 / 3]])
+@pytest.mark.parametrize("tune", [False, True])
+def test_a_nul_in_a_class_is_refused(duck, tune):
+    frame = pd.DataFrame({"c": ["p", "q"] * 100, "y": ["a", "b\0c"] * 100})
+    with pytest.raises(sqlnb.Error, match=r"'b\\x00c' of 'y' holds a NUL"):
+        sqlnb.fit(duck.con, frame, target="y", tune=tune)
+
+
+def test_an_update_brings_no_nul_into_the_classes(duck):
+    model = textbook(duck, pd.DataFrame({"c": ["p", "q"], "y": ["a", "b"]}))
+    with pytest.raises(sqlnb.Error, match="holds a NUL"):
+        model.update(pd.DataFrame({"c": ["p"], "y": ["a\0"]}))
+    assert model.classes == ["a", "b"]
 
 
 @pytest.mark.engines("duckdb", "postgres")

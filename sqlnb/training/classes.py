@@ -36,6 +36,9 @@ def with_classes(spec: Spec, totals: Totals) -> Spec:
     """The spec with the classes that were counted."""
     labels = tuple(sorted((label for label in totals if label is not None), key=spec.value))
     check_class_count(spec.target, len(labels))
+    # A class goes into SQL text and into a column's name, both of which most engines and drivers end at a NUL.
+    if spoilt := [label for label in labels if "\0" in label]:
+        raise Error(f"The class {spoilt[0]!r} of {spec.target!r} holds a NUL character. Remove it from the labels.")
     if spec.label_case in ("refuse", "ignore"):
         _check_letter_case(spec.target, labels)
     if len(labels) < 2:
