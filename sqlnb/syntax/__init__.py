@@ -37,6 +37,7 @@ from sqlnb.syntax.queries import (
     everything_in,
     in_order,
     join,
+    only_where,
     order_by,
     reads_table,
     select,

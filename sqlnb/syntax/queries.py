@@ -50,6 +50,11 @@ def in_order(query: Node, keys: Sequence[Node]) -> Node:
     return exp.Select(**query.args | {"order": order_by(keys)})
 
 
+def only_where(query: Node, condition: Node) -> Node:
+    """A SELECT that had no WHERE clause, with one."""
+    return exp.Select(**query.args | {"where": exp.Where(this=condition)})
+
+
 def descending(key: Node) -> Node:
     return exp.Ordered(this=key, desc=True, nulls_first=False)
 

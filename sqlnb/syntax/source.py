@@ -1,5 +1,6 @@
 """Rows to train on or to score, as a relation and what is known about it."""
 
+import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -16,6 +17,7 @@ class Source:
     # For a file's columns that are text in `relation` but of another type in `types`: how to parse the column.
     parsers: Mapping[str, Callable[[Node], Node]] = field(default_factory=dict)
     rescannable: bool = False  # cheap to read again, one column at a time, with the same result
+    most_rows: float = math.inf  # where they have been counted
     local: bool = False  # a file or an in-memory table: its order matters, and a saved view could not find it
     row_key: str | None = None  # a hidden column of a table that tells its rows apart, the same on every reading
     sql_types: Mapping[str, str] = field(default_factory=dict)  # where known, so that `prediction` can have one

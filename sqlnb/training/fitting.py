@@ -66,6 +66,7 @@ def learn(source: Source, options: FitOptions, scratch: Scratch) -> tuple[Spec, 
     totals: Totals = {}
     if needs_spellings(spec, options):
         spec, totals = first_counted(source, spec, scratch)
+        source = dataclasses.replace(source, most_rows=sum(rows for _, rows in totals.values()))
     if searching:
         searched = searched_columns(source, selection.target, selection.weight)
         holdout = find_holdout(scratch, source, spec, searched, holdout, options.time_zone, labelled_rows(totals))

@@ -1,6 +1,7 @@
 """The query that counts a source: the only step of training that reads all of the user's rows."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 
 from sqlnb.basics import chunks
 from sqlnb.compiler.columns import Columns
@@ -12,12 +13,14 @@ from sqlnb.compiler.terms.entries import AMOUNT, FEATURE, VALUE
 from sqlnb.compiler.terms.inputs import Inputs
 from sqlnb.compiler.terms.keys import target_key
 from sqlnb.compiler.terms.kinds import terms_of
+from sqlnb.compiler.terms.level import Level
 from sqlnb.compiler.terms.term import Term
 from sqlnb.compiler.terms.workspaces import ROW_COUNT, ROW_WEIGHT, Cell, TrainingRows
 from sqlnb.dialects import Dialect
 from sqlnb.spec import Spec
 from sqlnb.syntax import PREFIX, Node, Source, Steps, all_named, cast, column, named, select, sql, step, union_all
 
+MOST_SHARED_KEYS = 20_000_000  # rows times keys, which are held in memory
 CLASS, PART = PREFIX + "class", "part"
 Counted = Mapping[Hashable, Node]  # the rows of a counts table that some terms already have, by their `recipe`
 
@@ -67,7 +70,8 @@ class Counter:
     def query(self, plan: CountingPlan, copied: Mapping[str, Node]) -> Node:
         tallies = [terms[0].tally(terms, self._rows(terms)) for terms in plan.tallies]
         if plan.packs:
-            packs = union_all(tally_pack(terms, self._rows(terms)) for terms in plan.packs)
+            shared = self._shared_rows(plan.packs)
+            packs = union_all(tally_pack(terms, shared or self._rows(terms)) for terms in plan.packs)
             why = "Count features with few levels jointly, which takes fewer passes over the rows"
             tallies.insert(0, self.steps.add("packs", packs, why))
         cells = [added_up(entries, self.groups) for entries in tallies]
@@ -91,6 +95,15 @@ class Counter:
         values = {name: inputs.computed[alias] for name, alias in aliases.items()}
         rows = select(all_named(values), inputs.rows(), where=has_weight)
         return TrainingRows(self.dialect.fence(rows), inputs, self.groups, weight, self.steps)
+
+    def _shared_rows(self, packs: Sequence[Sequence[Level]]) -> TrainingRows | None:
+        """Where crosses would have the same keys worked out in many packs: a step with them all, if it is small."""
+        keys = [key for terms in packs for key in {key for term in terms for key in term.keys}]
+        is_small = self.columns.source.most_rows * len(set(keys)) <= MOST_SHARED_KEYS
+        if not (self.dialect.materializes and is_small and len(set(keys)) < len(keys)):
+            return None
+        rows = self._rows([term for terms in packs for term in terms])
+        return replace(rows, query=self.steps.add("keys", rows.query, "Find each row's levels once", materialized=True))
 
     def _copy(self, name: str, table: Node) -> Node:
         label = named(self.target.unlabel(column("class"), self.dialect), CLASS)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import ClassVar, Self
 
 from sqlnb.compiler.terms.counted import CountedTerm
@@ -15,7 +15,7 @@ from sqlnb.compiler.terms.workspaces import Smoothing
 from sqlnb.dialects import Dialect
 from sqlnb.spec import Bernoulli, Discrete, Spec
 from sqlnb.spec.features import CROSS
-from sqlnb.syntax import Node, Value, case, cast, column, sql, union_all
+from sqlnb.syntax import Node, Value, case, cast, column, only_where, sql, union_all
 
 # In a cross's value these marks are doubled where they are the user's own text.
 TIMES, MISSING = CROSS.strip(), "∅"
@@ -93,10 +93,15 @@ class Level(CountedTerm):
     @classmethod
     def cells(cls, terms: Sequence[Self], smoothing: Smoothing) -> Node:
         """Those of all the model's levels, whichever formula smooths them."""
-        value = column("value", "c")
-        if smoothing.folds_levels:
-            value = case([(column("folds", "f"), commonest_spelling("c", smoothing.dialect))], value)
-        cells = smoothing.template("levels", value=value, counts=smoothing.counts)
+        dialect, folds, value = smoothing.dialect, column("folds", "f"), column("value", "c")
+        levels = partial(smoothing.template, "levels", counts=smoothing.counts)
+        if not smoothing.folds_levels:
+            cells = levels(value=value)
+        elif dialect.is_exported:
+            cells = levels(value=case([(folds, commonest_spelling("c", dialect))], value))
+        else:  # the window is dear, so the other terms' cells stay out of it
+            respelt, others = levels(value=commonest_spelling("c", dialect)), levels(value=value)
+            cells = union_all([only_where(respelt, folds), only_where(others, sql("NOT $folds", folds=folds))])
         if flags := [term for term in terms if isinstance(term.feature, Bernoulli)]:
             # A flag has two levels, even where training saw one.
             other = """SELECT feature, CASE value WHEN 'true' THEN 'false' ELSE 'true' END, class, 0

@@ -8,7 +8,7 @@ import numpy as np
 
 Array: TypeAlias = Any  # of floats
 TOLERANCE = 1e-3  # a step that promises less than this share of the loss is the last
-SHORT = 0.05  # and one that promises less than this share hardly changes the Hessian
+SHORT = 0.02  # and one that promises less than this share hardly changes the Hessian
 
 
 @dataclass(frozen=True)

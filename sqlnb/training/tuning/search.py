@@ -19,12 +19,12 @@ MOST_CANDIDATES, LATER_CANDIDATES, RETRIED = 500, 200, 64  # in the first round;
 # A round tries each candidate on a share of the mistakes. A large sample takes long anyway, and has fainter patterns.
 TRIALS, TRIALS_PER_ROW = 2_000_000, 20
 # Of a feature with bins, all of whose cells are smoothed: one for this many rows, within bounds.
-ROWS_PER_CELL, USUAL_CELLS, MOST_CELLS = 6, 4000, 20_000
+ROWS_PER_CELL, USUAL_CELLS, MOST_CELLS = 4, 4000, 20_000
 DAMPING = 2.0  # squared residuals, added to each cell's, so that a cell of a few rows counts for little
 SIGNIFICANT = 2.5  # standard deviations: among hundreds of candidates, some look good by chance
 # A round is the last if it removes less of the loss than this. Each must do this many times better than the one before,
 # as it takes longer and leaves less for the next.
-WORTHWHILE, RISE = 0.003, 2.5
+WORTHWHILE, RISE = 0.002, 2.5
 
 
 class Refinement(NamedTuple):
