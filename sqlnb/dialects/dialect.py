@@ -241,9 +241,9 @@ class Dialect(ABC):
         """Where the value stands among the constants, or NULL."""
         return case(((constant, at) for at, constant in enumerate(constants, 1)), of=value)
 
-    def position_or(self, value: Node, constants: Sequence[Any], miss: Node) -> Node:
-        """The position, or `miss`, which is past the last."""
-        return sql("COALESCE($found, $miss)", found=self.position(value, constants), miss=miss)
+    def or_last(self, position: Node, last: Node) -> Node:
+        """The position, or for NULL the last one."""
+        return sql("COALESCE($position, $last)", position=position, last=last)
 
     def floats(self, constants: Sequence[float]) -> Node:
         return self.array(constants)

@@ -107,9 +107,9 @@ class DuckDBDialect(Dialect):
     def pick_whole(self, position: Node, constants: Sequence[int]) -> Node:
         return call("list_extract", cast(repr(list(constants)), "BIGINT[]"), position)
 
-    def position_or(self, value: Node, constants: Sequence[Any], miss: Node) -> Node:
+    def or_last(self, position: Node, last: Node) -> Node:
         # Unlike COALESCE, a function runs once for each entry of a compressed column's dictionary.
-        return call("least", self.position(value, constants), miss)
+        return call("least", position, last)
 
     def unnest(self, source: Node, carried: Sequence[Node], arrays: Mapping[str, Node], outer: bool = False) -> Node:
         unnested = (exp.Alias(this=call("UNNEST", array), alias=identifier(name)) for name, array in arrays.items())

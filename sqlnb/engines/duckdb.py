@@ -210,7 +210,7 @@ class DuckDBEngine(Engine):
     def open(self, source: Any) -> Iterator[Source]:
         if isinstance(source, str):
             with super().open(source) as opened:
-                yield replace(opened, row_key="rowid") if self._has_rowid(opened) else opened
+                yield opened
             return
         source, index = with_index(source)
         try:
@@ -239,11 +239,14 @@ class DuckDBEngine(Engine):
                     raise
             self.con.register(name, converted)
 
-    def _has_rowid(self, source: Source) -> bool:
-        """DuckDB's own tables have one, unless a column hides it."""
-        if not source.rescannable or "rowid" in map(str.lower, source.types or ()):
-            return False
-        return DuckDBCatalog(self).database_type(Name.of(source.relation).parts[0]) == "duckdb"
+    def inspect_named(self, name: Name, kind: str | None) -> Source:
+        """DuckDB's own tables have a rowid, unless a column hides it."""
+        source = super().inspect_named(name, kind)
+        if kind != "table" or "rowid" in map(str.lower, source.types or ()):
+            return source
+        return (
+            replace(source, row_key="rowid") if DuckDBCatalog(self).database_type(name.parts[0]) == "duckdb" else source
+        )
 
     def load_temporary(self, name: str, types: Mapping[str, str], rows: Sequence[Row]) -> None:
         self.create_temporary(name, from_json(list(types), list(types.values()), rows))

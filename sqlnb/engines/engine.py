@@ -10,7 +10,7 @@ from sqlnb.engines.catalog import Catalog
 from sqlnb.engines.connection import Connection
 from sqlnb.engines.publisher import Publisher
 from sqlnb.errors import Error
-from sqlnb.syntax import Node, Source, everything_in, is_query, verbatim
+from sqlnb.syntax import Name, Node, Source, everything_in, is_query, verbatim
 
 SCRATCH_SCHEMAS: WeakKeyDictionary[Any, str] = WeakKeyDictionary()  # by connection, where the user has named one
 
@@ -39,8 +39,10 @@ class Engine(Connection):
         if is_query(source):
             yield self.inspect(verbatim(source))
         else:
-            name, kind = self.catalog.find(source)
-            yield self.inspect(name.node, rescannable=kind == "table")
+            yield self.inspect_named(*self.catalog.find(source))
+
+    def inspect_named(self, name: Name, kind: str | None) -> Source:
+        return self.inspect(name.node, rescannable=kind == "table")
 
     def inspect(self, relation: Node, **traits: Any) -> Source:
         columns = self.describe(everything_in(relation))

@@ -83,7 +83,7 @@ class SavedView:
             if engine.catalog.locate(self.source) is None:
                 raise Error(f"Its source, {self.source.last!r}, is gone.")
             relation = engine.catalog.seen_from(self.source, self.name).node
-            source = replace(engine.inspect(self.source.node), relation=relation)
+            source = replace(engine.inspect_named(self.source, engine.catalog.kind(self.source)), relation=relation)
         tables = Tables(*(engine.catalog.seen_from(Name.of(table), self.name).node for table in model.tables))
         query = self.request.compile(replace(model, tables=tables), source)
         return engine.text(everything_in(aliased(query, self._mark)))

@@ -83,9 +83,10 @@ def _axis(key: Key, folds: bool, seen: Labels, value: Node, dialect: Dialect) ->
     if not known:
         return Axis(miss, size, labels)
     if folds:  # which is dear, so it is only for the values that aren't spelt as usual
-        others = dialect.position_or(dialect.folded(value), list(map(folded, known)), miss)
+        others = dialect.or_last(dialect.position(dialect.folded(value), list(map(folded, known))), miss)
         return Axis(sql("COALESCE($usual, $others)", usual=dialect.position(value, known), others=others), size, labels)
-    return Axis(dialect.position_or(value, list(map(int, known)) if key.is_integer else known, miss), size, labels)
+    found = dialect.position(value, list(map(int, known)) if key.is_integer else known)
+    return Axis(dialect.or_last(found, miss), size, labels)
 
 
 def combined_position(positions: Sequence[Node], sizes: Sequence[int]) -> Node:

@@ -111,7 +111,7 @@ def strongest(scored: ScoredRows, candidates: Sequence[Candidate], count: int, p
     shown, reasons = passed_on([*passing, *winners]), []
     for winner in map(column, winners):
         value, number = f"{winner.name}_value", f"{winner.name}_number"
-        shown[value] = _chosen([each.value for each in candidates], winner, "TEXT")
+        shown[value] = dialect.plain_text(_chosen([each.value for each in candidates], winner, "TEXT"))
         shown[number] = _chosen([each.number for each in candidates], winner, "DOUBLE")
         holes = {
             "name": dialect.pick_text(winner, [each.name for each in candidates]),

@@ -23,7 +23,7 @@ def add_reasons(
         reasons = _within_row(scored, Contributions(scored, worded, choice, toward, passing), count, passing)
     else:
         reasons = _from_entries(scored, Contributions(scored, terms, choice, toward, passing), count, passing)
-    return {f"reason_{n}": scored.model.dialect.plain_text(reason) for n, reason in enumerate(reasons, 1)}
+    return {f"reason_{n}": reason for n, reason in enumerate(reasons, 1)}
 
 
 def _from_entries(scored: Scores, contributions: Contributions, count: int, passing: Sequence[str]) -> list[Node]:
@@ -31,7 +31,7 @@ def _from_entries(scored: Scores, contributions: Contributions, count: int, pass
     nth = "MAX(CASE WHEN $rank = $n THEN $reason END)"
     reasons = {f"{REASON}_{n}": sql(nth, rank=column(RANK), n=n, reason=column(REASON)) for n in range(1, count + 1)}
     _gather(scored, contributions, count, [ROW_ID], reasons, passing)
-    return list(map(column, reasons))
+    return [scored.model.dialect.plain_text(column(name)) for name in reasons]
 
 
 def _within_row(scored: ScoredRows, items: Contributions, count: int, passing: Sequence[str]) -> list[Node]:

@@ -12,7 +12,7 @@ from sqlnb.compiler.terms.inputs import Inputs
 from sqlnb.compiler.terms.term import Term
 from sqlnb.dialects import Dialect
 from sqlnb.spec import Bernoulli, Categorical, Feature, Spec
-from sqlnb.syntax import PREFIX, Node, cast, sql, step
+from sqlnb.syntax import PREFIX, Node, case, cast, sql, step
 
 HAS_VALUE = (
     "$name || COALESCE(' = ' || CASE $value WHEN '' THEN '(empty)' ELSE $value END, ' = ' || $number, ' is missing')"
@@ -70,10 +70,15 @@ class OwnValue(Term):
 def short_number(number: Node, dialect: Dialect) -> Node:
     scale = sql("POWER(CAST(10 AS DOUBLE), 6 - FLOOR(LN(ABS($x)) / 2.302585092994046))", x=number)
     rounded = sql("FLOOR($x * $scale + 0.5) / $scale", x=number, scale=scale)
-    return step(
+    text = step(
         "explaining/short_number",
         x=number,
         short=dialect.decimal_text(rounded, 18, 10),
         cents=dialect.decimal_text(number, 18, 2),
         full=dialect.float_text(number),
     )
+    if not dialect.vectorized or dialect.is_exported:
+        return text
+    # Where rounding leaves a fraction, its fewest digits are the same, and far quicker to make.
+    is_fraction = sql("ABS($x) < 1e4 AND ABS($x - FLOOR($x) - 0.5e0) < 0.499e0", x=number)
+    return case([(is_fraction, dialect.float_text(rounded))], text)

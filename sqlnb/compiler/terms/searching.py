@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from sqlnb.compiler.columns import is_finite
 from sqlnb.compiler.terms.keys import Key, bin_of
 from sqlnb.dialects import Dialect
-from sqlnb.syntax import Node, case, sql
+from sqlnb.syntax import Node, case, literal, sql
 
 FEW_EDGES = 24  # in all a number's keys; so few are quicker to try as they are
 FIRST_LEVELS = 3  # of the search, which one CASE makes at once
@@ -46,4 +46,4 @@ class Search:
         if len(key.edges) < len(self.edges):
             own = [1, *(bisect_right(key.edges, edge) + 1 for edge in self.edges)]
             found = self.dialect.pick_whole(self.place, own)
-        return sql("COALESCE($found, $null)", found=found, null=key.size)
+        return self.dialect.or_last(found, literal(key.size))
