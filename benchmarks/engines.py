@@ -41,11 +41,11 @@ ENGINES = ["postgres", "spark", "trino"]
 Jobs = tuple[Callable[[], Any], Callable[[], Any]]  # fit, then score
 
 
-def ours(con: Any, name: str | None) -> Jobs:
+def ours(con: Any) -> Jobs:
     models = []
 
     def fit() -> None:
-        models.append(sqlnb.fit(con, "data", target="label", exclude=["id"], tune=False, name=name, replace=True))
+        models.append(sqlnb.fit(con, "data", target="label", exclude=["id"], tune=False, name="m", replace=True))
 
     # Each run scores with another model object, so that no query is cached.
     return fit, lambda: models.pop().predict("data", keep=["id"]).to_table("scores", replace=True)
@@ -157,8 +157,8 @@ def compare(engine: str, con: Any, load: Callable[..., None], peer: Callable[...
     for workload in map(TABLES.__getitem__, options.only):
         rows = duckdb.sql(workload.query(options.scale)).to_arrow_table()
         load(con, workload, rows)
-        # Neither peer saves its model. Ours is stored on PostgreSQL only, which reads no temporary table in parallel.
-        jobs = (*ours(con, "model" if engine == "PostgreSQL" else None), *peer(con, workload))
+        # Our model is stored, and no peer saves its own.
+        jobs = (*ours(con), *peer(con, workload))
         fit, score, their_fit, their_score = (best(job, options.repeat) for job in jobs)
         ratios = times(their_fit, fit), times(their_score, score), times(their_fit + their_score, fit + score)
         print_row(engine, f"{len(rows):,} rows, {workload.title}", *ratios, fit, their_fit, score, their_score)

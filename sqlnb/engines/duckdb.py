@@ -15,7 +15,7 @@ from sqlnb.dialects.duckdb import CHECKED_ONE, DIALECT, from_json
 from sqlnb.engines.catalog import Catalog
 from sqlnb.engines.connection import Query, Row
 from sqlnb.engines.engine import Engine
-from sqlnb.engines.frames import column_names, readable, with_exact_objects, with_index
+from sqlnb.engines.frames import ROW_NUMBER, column_names, readable, with_exact_objects, with_index, with_row_numbers
 from sqlnb.engines.publisher import Publisher
 from sqlnb.errors import Error
 from sqlnb.syntax import PREFIX, Name, Routine, Source, call, parse_name, scratch_name, select, sql, table
@@ -229,6 +229,16 @@ class DuckDBEngine(Engine):
         finally:
             with suppress(duckdb.Error):
                 self.con.unregister(name)
+
+    @contextmanager
+    def open_in_order(self, source: Any) -> Iterator[Source]:
+        # ROW_NUMBER() would have one thread score all the rows.
+        numbered = with_row_numbers(source)
+        with self.open(source if numbered is None else numbered) as opened:
+            if numbered is not None:
+                types, sql_types = (dict(list(each.items())[:-1]) for each in (opened.types or {}, opened.sql_types))
+                opened = replace(opened, types=types, sql_types=sql_types, row_key=ROW_NUMBER)
+            yield opened
 
     def _register(self, name: str, frame: Any) -> None:
         try:

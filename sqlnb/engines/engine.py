@@ -1,7 +1,7 @@
 """A live connection, with its catalog and its publisher."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, ClassVar
 from weakref import WeakKeyDictionary
 
@@ -40,6 +40,10 @@ class Engine(Connection):
             yield self.inspect(verbatim(source))
         else:
             yield self.inspect_named(*self.catalog.find(source))
+
+    def open_in_order(self, source: Any) -> AbstractContextManager[Source]:
+        """The same for a query that gives the rows in their order. A local source's `row_key` then numbers them."""
+        return self.open(source)
 
     def inspect_named(self, name: Name, kind: str | None) -> Source:
         return self.inspect(name.node, rescannable=kind == "table")

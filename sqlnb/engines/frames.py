@@ -1,12 +1,16 @@
 """Make a pandas, Polars or Arrow table one that DuckDB can read, whatever its columns' types."""
 
 import json
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import duckdb
 import numpy as np
 
+from sqlnb.syntax import PREFIX
+
+ROW_NUMBER = PREFIX + "row_number"
 INDEX = "it is the index"
 
 
@@ -16,6 +20,23 @@ def with_index(frame: Any) -> tuple[Any, dict[str, str]]:
         return frame, {}
     names = [name for name in frame.index.names if isinstance(name, str) and name not in frame.columns]
     return frame.reset_index(names) if names else frame, dict.fromkeys(names, INDEX)
+
+
+def with_row_numbers(frame: Any) -> Any | None:
+    """The frame with a last column that numbers its rows from 1. None if it is no frame."""
+    if not (names := column_names(frame)) or ROW_NUMBER in names:
+        return None
+    numbers, library = np.arange(1, len(frame) + 1), _library(frame)
+    if library == "pyarrow":
+        return frame.append_column(ROW_NUMBER, [numbers])
+    if library == "polars":
+        return frame.with_columns(**{ROW_NUMBER: numbers})
+    if frame.columns.nlevels > 1:
+        return None
+    frame = frame.copy(deep=False)
+    with warnings.catch_warnings(action="ignore"):  # that a frame of many columns is fragmented
+        frame.insert(len(names), ROW_NUMBER, numbers)
+    return frame
 
 
 def with_exact_objects(frame: Any) -> Any:

@@ -120,7 +120,9 @@ class ModelQuery(LazyQuery):
         if self.given is None or self._source is not None:
             return self._source
         keep = self.request.options.get("keep", ())
-        source = stack.enter_context(opened(self.engine, self.given, revision.spec.reading, keep))
+        source = stack.enter_context(
+            opened(self.engine, self.given, revision.spec.reading, keep, not self.request.sums_up)
+        )
         if not source.local:
             self._source = source
         return source

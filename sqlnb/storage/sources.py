@@ -17,7 +17,7 @@ BATCH_ROWS = 10_000
 
 @contextmanager
 def opened(
-    engine: Engine, source: Any, reading: Reading | None = None, keep: Sequence[str] | None = ()
+    engine: Engine, source: Any, reading: Reading | None = None, keep: Sequence[str] | None = (), in_order: bool = False
 ) -> Iterator[Source]:
     """A file has no types, so it takes the model's `reading`. Its columns in `keep` (None for all) stay as typed."""
     engine.check_session()
@@ -27,7 +27,7 @@ def opened(
             spelt = {name: kind for name, kind in (file.types or {}).items() if kind != "other"}
             yield replace(file, types={**(stored.types or {}), **spelt}, sql_types=stored.sql_types)
     else:
-        with engine.open(source) as rows:
+        with engine.open_in_order(source) if in_order else engine.open(source) as rows:
             yield rows
 
 

@@ -51,11 +51,14 @@ class Lookups:
         stored = term.comparable(term.unlabel(column("value"), self.dialect), self.dialect)
         keys = {f"{PREFIX}key{at}": key for at, key in enumerate(stored)}
         evidence, is_own = weighted_evidence(self.model), sql("feature = $name", name=term.name)
-        rows = select(all_named(keys | evidence), table, where=is_own)
-        if share.factor is not None:  # which may have a stake in several members
+        if share.factor is not None:
             is_own = all_of([is_own, sql("$x = $name", x=self.dialect.exact_text(column(FACTOR)), name=share.factor)])
-            sums = {name: sql("SUM($each)", each=each) for name, each in evidence.items()}
-            rows = select(all_named(keys | sums), table, where=is_own, group=[column("value")])
+        rows = select(all_named(keys | evidence), table, where=is_own)
+        # A factor may have a stake in several members. And a planner that goes by statistics has none of a key that
+        # is worked out, and would sort all the rows to join them, unless it can see that the key is unique.
+        if share.factor is not None or (self.dialect.analyzes and stored != [column("value")]):
+            sums = {name: sql("SUM($each)", each=column(name)) for name in evidence}
+            rows = select(all_named(passed_on(keys) | sums), rows, group=list(map(column, keys)))
 
         matches, values = [], term.comparable(self.inputs.of(term), self.dialect)
         for key, name, value in zip(term.keys, keys, values, strict=True):

@@ -75,7 +75,8 @@ class RowPipeline:
         if whole is not None:
             self._carried = {WHOLE: whole}
         if ordered and self.dialect.keeps_order:
-            self._carried[ORDER] = sql("ROW_NUMBER() OVER ()")
+            key = columns.source.row_key if columns.source.local else None
+            self._carried[ORDER] = column(key, SOURCE) if key else sql("ROW_NUMBER() OVER ()")
         self._rereads = may_reread and columns.source.row_key is not None and ORDER not in self._carried
         if self._rereads:
             self._carried[ROW_ID] = column(str(columns.source.row_key), SOURCE)
