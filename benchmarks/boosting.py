@@ -21,8 +21,9 @@ class Boosting:
     def fit(self, source: str) -> None:
         rows = self.con.table(source).df()
         y, self.classes = pd.factorize(rows.pop("label"), sort=True)
-        self.encoders = {name: _encoders(values) for name, values in rows.items()}
-        x = self._matrix(rows)
+        columns = dict(rows.items())
+        self.encoders = {name: _encoders(values) for name, values in columns.items()}
+        x = self._matrix(columns)
         if self.library == "lightgbm":
             from lightgbm import LGBMClassifier
 
@@ -36,7 +37,7 @@ class Boosting:
     def predict_proba(self, source: str) -> np.ndarray:
         return self.model.predict_proba(self._matrix(self.con.sql(f"SELECT * EXCLUDE (label) FROM {source}").df()))
 
-    def _matrix(self, rows: pd.DataFrame) -> pd.DataFrame:
+    def _matrix(self, rows: Any) -> pd.DataFrame:
         columns = [each for name, own in self.encoders.items() for encode in own for each in encode(rows[name])]
         if self.library == "catboost":
             columns = [each.codes if isinstance(each, pd.Categorical) else each for each in columns]
@@ -70,7 +71,7 @@ def _bag(values: pd.Series, analyzer: Any, documents: Callable[[pd.Series], pd.S
     counted = words.fit_transform(documents(values))
 
     def encode(new: pd.Series) -> list[Any]:
-        counts = counted if new.array is values.array else words.transform(documents(new))
+        counts = counted if new is values else words.transform(documents(new))  # training rows are cut up once
         return list(counts.toarray().T)
 
     return encode

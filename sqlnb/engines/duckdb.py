@@ -236,7 +236,8 @@ class DuckDBEngine(Engine):
         numbered = with_row_numbers(source)
         with self.open(source if numbered is None else numbered) as opened:
             if numbered is not None:
-                types, sql_types = (dict(list(each.items())[:-1]) for each in (opened.types or {}, opened.sql_types))
+                types = {name: kind for name, kind in (opened.types or {}).items() if name != ROW_NUMBER}
+                sql_types = {name: opened.sql_types[name] for name in types}
                 opened = replace(opened, types=types, sql_types=sql_types, row_key=ROW_NUMBER)
             yield opened
 

@@ -17,7 +17,8 @@ ROUNDS, PER_ROUND, PER_AXIS = 6, 24, 9
 MOST_AXES, MOST_STEMS, MOST_PARTS = 30, 24, 5
 MOST_CANDIDATES, LATER_CANDIDATES, RETRIED = 500, 200, 64  # in the first round; new ones in each other; and old ones
 # A round tries each candidate on a share of the mistakes. A large sample takes long anyway, and has fainter patterns.
-TRIALS, TRIALS_PER_ROW = 2_000_000, 20
+# Many classes split the mistakes further.
+FEWEST_TRIALS, MOST_TRIALS, TRIALS_PER_CLASS, TRIALS_PER_ROW = 2_000_000, 6_000_000, 250_000, 20
 # Of a feature with bins, all of whose cells are smoothed: one for this many rows, within bounds.
 ROWS_PER_CELL, USUAL_CELLS, MOST_CELLS = 4, 4000, 20_000
 DAMPING = 2.0  # squared residuals, added to each cell's, so that a cell of a few rows counts for little
@@ -113,7 +114,8 @@ class Search:
         if not grids:
             return []
         coded, steps, is_binary = self.coded, Steps(), len(self.coded.sample.shares) == 2
-        trials = max(TRIALS, TRIALS_PER_ROW * coded.sample.parts.sum())
+        for_classes = min(TRIALS_PER_CLASS * len(coded.sample.shares), MOST_TRIALS)
+        trials = max(FEWEST_TRIALS, for_classes, TRIALS_PER_ROW * coded.sample.parts.sum())
         # Each code is computed once, and the grids are made of them.
         aliases = {part: f"c{at}" for at, part in enumerate(dict.fromkeys(chain.from_iterable(grids)))}
         query = step(
