@@ -235,6 +235,12 @@ def build_holdout(db, spec, folder):
     return db.sql("SELECT SUM(n) FROM m_holdout_counts WHERE feature = 'y'")[0][0]
 
 
+def test_the_latest_rows_are_held_out_only_if_they_have_a_label(duck, folder):
+    duck.table("t", {"week": range(100), "x": [1, 2] * 50, "y": ["a", "b"] * 25 + [None] * 50})
+    spec = sqlnb.fit(duck.con, "t", target="y", features=["x"], time="week", tune=False).spec
+    assert build_holdout(duck, spec, folder) == 40
+
+
 def test_every_engine_finds_and_holds_out_groups(db, folder):
     db.table("t", visits(150, 4).to_dict("list"))
     options = {"features": ["customer"], **TEXTBOOK}

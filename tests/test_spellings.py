@@ -269,3 +269,10 @@ def test_a_guessed_encoding_is_a_warning_that_the_command_line_shows_once(con, s
 def test_text_that_looks_like_markup_stays_text_in_a_workbook(con, tmp_path):
     write_file(con, "SELECT '<r>R&D</r>' AS x", tmp_path / "a.xlsx")
     assert list(openpyxl.load_workbook(tmp_path / "a.xlsx").active.values) == [("x",), ("<r>R&D</r>",)]
+
+
+@pytest.mark.parametrize(("time_of_day", "form"), [("", ""), (" 14:30", " %H:%M")])
+def test_the_formats_offered_for_an_ambiguous_date_are_ones_that_read_it(con, save, time_of_day, form):
+    file = save(f"d,y\n01/02/2024{time_of_day},a\n02/03/2024{time_of_day},b\n")
+    with pytest.raises(Error, match=f"'%d/%m/%Y{form}'.* or '%m/%d/%Y{form}'"):
+        sqlnb.fit(con, file, target="y", tune=False)

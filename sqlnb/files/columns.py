@@ -216,10 +216,8 @@ class Column:
             cause, fix = "its mark may stand before decimals or thousands", option("decimal", ",") + " or '.'"
         else:
             example = next((value for value in values if first.reads(value) != last.reads(value)), None)
-            cause, fix = (
-                "the day or the month may come first",
-                f"{option('date_format', first.pattern[0])} or {last.pattern[0]!r}",
-            )
+            one, other = (each.pattern[0 if ":" in (example or "") else -1] for each in (first, last))
+            cause, fix = "the day or the month may come first", f"{option('date_format', one)} or {other!r}"
         if example is not None or day_part(first.date_format) != day_part(last.date_format):
             self.rivals = fitting  # even 01/01/2024 leaves the order open, for a later row to settle
         if example is not None:

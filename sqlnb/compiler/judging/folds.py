@@ -12,6 +12,7 @@ from sqlglot import exp
 
 from sqlnb.basics import TEMPORAL
 from sqlnb.compiler.columns import SOURCE, Columns
+from sqlnb.compiler.terms import target_key
 from sqlnb.dialects import Dialect
 from sqlnb.spec import Holdout, Spec
 from sqlnb.syntax.nodes import PREFIX, Node, Value, all_named, all_of, any_of, case, column, named
@@ -156,8 +157,11 @@ def with_uses(spec: Spec, source: Source, dialect: Dialect, folds: int = 5) -> N
     names = columns.holding([*spec.types, *holdout.reads])
     read = [*map(columns.raw, names), named(digest(columns, list(spec.types)), DIGEST)]
     why = "The columns that training reads, and a hash of them."
+    # The latest rows often have no label yet, and would fill the last stretch.
+    target = target_key(spec)
+    labelled = sql("$y IS NOT NULL", y=target.compute(target.read(columns), dialect)) if holdout.time else None
     hashed = dialect.fragments.tuned(
-        "hashed", why, lambda rows: select(read, aliased(rows, SOURCE)), rows=source.relation
+        "hashed", why, lambda rows: select(read, aliased(rows, SOURCE), where=labelled), rows=source.relation
     )
     columns = Columns(replace(source, relation=steps.add("hashed", hashed)), spec.reading, dialect)
     draw = sql("$hash + ROW_NUMBER() OVER (PARTITION BY $hash ORDER BY $hash)", hash=column(DIGEST))
