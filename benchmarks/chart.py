@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 
 DOCS = Path(__file__).parents[1] / "docs"
 OURS, THEIRS = "#1f6fb2", "#b4bcc4"
-MODELS = {"sqlnb": "sqlnb", "lightgbm": "LightGBM", "khiops": "Khiops", "sklearn_nb": "scikit-learn NB"}
+MODELS = ("sqlnb", "CatBoost", "LightGBM")
+BUSINESS = 7  # tables, which come first, and then their mean
 
 
 def table_under(heading: str) -> list[dict[str, str]]:
@@ -19,21 +20,26 @@ def table_under(heading: str) -> list[dict[str, str]]:
 
 
 def draw() -> Figure:
-    figure = Figure(figsize=(10, 2.8), layout="constrained")
+    figure = Figure(figsize=(10, 3.2), layout="constrained")
     accuracy, speed = figure.subplots(1, 2, width_ratios=[2, 3])
-    means = table_under("Accuracy on tables")[-1]
-    errors = [100 * (1 - float(means[column].split("/")[0])) for column in MODELS]
-    accuracy.bar_label(accuracy.barh(list(MODELS.values()), errors, color=[OURS, *[THEIRS] * 3]), fmt=" %.1f%%")
-    accuracy.set_title("Mean test error on 21 real tables", loc="left")
+    means = table_under("How accurate is it?")[BUSINESS]
+    losses = [float(means[model].split("/")[1]) for model in MODELS]
+    accuracy.bar_label(accuracy.barh(MODELS, losses, color=[OURS, THEIRS, THEIRS]), fmt=" %.4f")
+    accuracy.set_title(f"Mean log-loss on {BUSINESS} business tables", loc="left")
 
-    rows = [row for row in table_under("Textbook speed") if row["workload"][0].isdigit()]
+    rows = table_under("How fast is the default model?")[:BUSINESS]
+    rows.sort(key=lambda row: -int(row["rows"].replace(",", "")))
     for job, shift, color in ("fit", -0.2, OURS), ("score", 0.2, "#8cbde6"):
         ratios = [float(row[job].rstrip("x")) for row in rows]
-        bars = speed.barh([at + shift for at in range(len(rows))], ratios, 0.38, color=color, label=job)
-        speed.bar_label(bars, fmt=" %.1fx", fontsize=8)
-    speed.set_yticks(range(len(rows)), [row["workload"] for row in rows])
-    speed.set_title("Textbook speed-up over scikit-learn", loc="left")
-    speed.legend(frameon=False, loc="upper right")
+        places = [at + shift for at in range(len(rows))]
+        bars = speed.barh(places, [ratio - 1 for ratio in ratios], 0.38, left=1, color=color, label=job)
+        speed.bar_label(bars, [f" {row[job]} " for row in rows], fontsize=8)
+    speed.set_xscale("log")
+    speed.minorticks_off()
+    speed.axvline(1, color=THEIRS, linewidth=0.8)
+    speed.set_yticks(range(len(rows)), [f"{row['table']}, {row['rows']} rows" for row in rows])
+    speed.set_title("Speed-up over LightGBM", loc="left")
+    speed.legend(frameon=False, loc="lower right")
     for axes in (accuracy, speed):
         axes.invert_yaxis()
         axes.margins(x=0.18)
